@@ -1,0 +1,13 @@
+"""Apache Kafka's request purgatory, in Python, and a course in which you build it."""
+
+from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
+from purgatory_lab.timers import HeapTimer, ManualClock, NumbaWheelTimer, WheelTimer
+
+__all__ = [
+    "DelayedOperation",
+    "DelayedOperationPurgatory",
+    "HeapTimer",
+    "ManualClock",
+    "NumbaWheelTimer",
+    "WheelTimer",
+]

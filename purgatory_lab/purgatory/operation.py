@@ -1,0 +1,73 @@
+"""A request that waits for a condition or a timeout, and completes exactly once.
+
+Locks:
+- `lock` is held by the purgatory around `try_complete`. The timeout path does not take it,
+  so a thread that is slow to release it cannot hold up the reaper.
+- `flag_lock` stands in for Java's compare-and-set. It is held for one test and one write, and
+  nothing is called meanwhile, so all operations can share it.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar
+
+Lock = AbstractContextManager[Any]
+
+MAX_TIMEOUT_MS = 10**15
+
+
+class DelayedOperation(ABC):
+    """Subclass it, and write `try_complete` and `on_complete`."""
+
+    __slots__ = ("_cancel_timer", "_timer_handle", "completed_flag", "lock", "timeout_ms")
+
+    flag_lock: ClassVar[Lock] = threading.Lock()
+
+    def __init__(self, timeout_ms: float, lock: Lock | None = None) -> None:
+        if not -MAX_TIMEOUT_MS <= timeout_ms <= MAX_TIMEOUT_MS:
+            raise ValueError(f"timeout_ms must be within ±{MAX_TIMEOUT_MS:,}, not {timeout_ms}")
+        self.timeout_ms = timeout_ms
+        self.lock: Lock = threading.RLock() if lock is None else lock
+        self.completed_flag = False
+        self._cancel_timer: Callable[[Any], None] | None = None
+        self._timer_handle: Any = None
+
+    @abstractmethod
+    def try_complete(self) -> bool:
+        """Return `self.force_complete()` if the condition holds, and False if not.
+
+        It is called any number of times, so looking must do no harm.
+        """
+
+    @abstractmethod
+    def on_complete(self) -> None:
+        """Answer the request. Called once, by event or by timeout, on the winner's thread."""
+
+    def on_expiration(self) -> None:  # noqa: B027 - optional
+        """Called after `on_complete`, and only if the timeout won."""
+
+    @property
+    def is_completed(self) -> bool:
+        return self.completed_flag
+
+    def force_complete(self) -> bool:
+        """Complete now, whatever the condition says. True for the one caller that wins."""
+        with self.flag_lock:
+            if self.completed_flag:
+                return False
+            self.completed_flag = True
+        self.cancel()
+        self.on_complete()
+        return True
+
+    def run(self) -> None:
+        """What happens at the deadline. The condition is not looked at again."""
+        if self.force_complete():
+            self.on_expiration()
+
+    def cancel(self) -> None:
+        """Take the operation out of its timer, if it is in one. This answers nothing."""
+        if self._cancel_timer is not None:
+            self._cancel_timer(self._timer_handle)

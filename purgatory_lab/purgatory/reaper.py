@@ -1,0 +1,40 @@
+"""The thread that moves a purgatory's timer along in real time."""
+
+import threading
+from collections.abc import Callable
+
+from purgatory_lab.purgatory.system_timer import SystemTimer
+from purgatory_lab.timers import Clock
+
+MAX_SLEEP_MS = 200  # a purge can fall due while no timer does
+
+
+class Reaper:
+    def __init__(self, clock: Clock, timer: SystemTimer, advance_clock: Callable[[], None]) -> None:
+        self.clock = clock
+        self.timer = timer
+        self.advance_clock = advance_clock
+        self.stopping = False
+        self._thread: threading.Thread | None = None
+
+    def run(self) -> None:
+        while True:
+            self.advance_clock()
+            with self.timer.wakeup:
+                if self.stopping:
+                    return
+                wake_ms = self.timer.next_wake_ms()
+                sleep_ms = MAX_SLEEP_MS if wake_ms is None else wake_ms - self.clock.now_ms
+                if sleep_ms > 0:
+                    self.timer.wakeup.wait(min(sleep_ms, MAX_SLEEP_MS) / 1000)
+
+    def start(self, name: str) -> None:
+        self._thread = threading.Thread(target=self.run, name=name, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        with self.timer.wakeup:
+            self.stopping = True
+            self.timer.wakeup.notify()
+        if self._thread is not None and self._thread is not threading.current_thread():
+            self._thread.join()
