@@ -1,0 +1,88 @@
+"""One partition's records: an append-only run of batches, cut into segments."""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """What a producer writes in one go. The log never looks inside."""
+
+    size_bytes: int
+    records: int = 1
+
+    def __post_init__(self) -> None:
+        if self.size_bytes < 1 or self.records < 1:
+            raise ValueError(f"a batch holds at least one record and one byte: {self}")
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """An offset and where it lies, as Kafka's LogOffsetMetadata."""
+
+    offset: int
+    segment: int  # the first offset of its segment
+    byte: int  # from the start of that segment
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """What a read found. `size_bytes` includes a last batch that the byte limit cut short,
+    which a client discards; `next_offset` is the first offset that did not arrive whole."""
+
+    start: Position
+    next_offset: int
+    size_bytes: int
+
+
+class Log:
+    def __init__(self, segment_bytes: int = 2**30) -> None:
+        self._segment_bytes = segment_bytes
+        # Entry i is about batch i. The last entry is about the batch that will come next.
+        self._offsets = [0]
+        self._bytes_before = [0]
+        self._segment_starts = [0]  # the index of each segment's first batch
+        self.end = Position(0, 0, 0)
+
+    def append(self, batch: Batch) -> int:
+        """Add the batch, on a new segment if this one has no room. Returns its first offset."""
+        base_offset, segment, byte = self.end.offset, self.end.segment, self.end.byte
+        if byte > 0 and byte + batch.size_bytes > self._segment_bytes:
+            self._segment_starts.append(len(self._offsets) - 1)
+            segment, byte = base_offset, 0
+        self._offsets.append(base_offset + batch.records)
+        self._bytes_before.append(self._bytes_before[-1] + batch.size_bytes)
+        self.end = Position(base_offset + batch.records, segment, byte + batch.size_bytes)
+        return base_offset
+
+    def position(self, offset: int) -> Position:
+        """Where the batch that holds `offset` starts. The offset is from 0 to the log's end."""
+        if offset == self.end.offset:
+            return self.end
+        index = self._index(offset)
+        first = self._segment_starts[bisect_right(self._segment_starts, index) - 1]
+        byte = self._bytes_before[index] - self._bytes_before[first]
+        return Position(offset, self._offsets[first], byte)
+
+    def read(self, offset: int, end_offset: int, max_bytes: int, at_least_one: bool) -> Slice:
+        """Read from `offset` towards `end_offset`, never past the end of one segment.
+
+        A first batch larger than `max_bytes` comes whole if `at_least_one`, else not at all.
+        """
+        start = self.position(offset)
+        if offset >= end_offset:
+            return Slice(start, offset, 0)
+        first, stop = self._index(offset), self._index(end_offset)
+        next_segment = bisect_right(self._segment_starts, first)
+        if next_segment < len(self._segment_starts):
+            stop = min(stop, self._segment_starts[next_segment])
+        before = self._bytes_before[first]
+        first_bytes = self._bytes_before[first + 1] - before
+        if first_bytes > max_bytes and not at_least_one:
+            return Slice(start, offset, 0)
+        size = min(self._bytes_before[stop] - before, max(max_bytes, first_bytes))
+        whole = bisect_right(self._bytes_before, before + size) - 1
+        return Slice(start, max(offset, self._offsets[whole]), size)
+
+    def _index(self, offset: int) -> int:
+        return bisect_right(self._offsets, offset) - 1

@@ -1,0 +1,144 @@
+"""A partition as its leader sees it: the log, the followers, the ISR and the high watermark.
+
+One re-entrant lock guards a partition. Nothing here touches a purgatory: a method returns
+whether the high watermark rose, and the caller checks the purgatories once the lock is free.
+"""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from purgatory_lab.broker.config import BrokerConfig
+from purgatory_lab.broker.log import Batch, Log, Position, Slice
+from purgatory_lab.broker.messages import ACKS_ALL, Error, FetchPartition, PartitionError
+
+
+@dataclass(slots=True)
+class Follower:
+    """All that the leader knows of a follower, learned from its fetches alone."""
+
+    last_caught_up_ms: float
+    end_offset: int = -1
+    last_fetch_ms: float = 0
+    leader_end_at_last_fetch: int = 0
+
+    def record_fetch(self, offset: int, leader_end: int, now_ms: float) -> None:
+        if offset >= leader_end:
+            self.last_caught_up_ms = now_ms
+        elif offset >= self.leader_end_at_last_fetch:
+            # On a busy partition a healthy follower is always one fetch behind.
+            self.last_caught_up_ms = max(self.last_caught_up_ms, self.last_fetch_ms)
+        self.end_offset = offset
+        self.last_fetch_ms = now_ms
+        self.leader_end_at_last_fetch = leader_end
+
+
+class Partition:
+    """The first of `replicas` is this broker. It starts as the leader, with a full ISR."""
+
+    def __init__(self, replicas: Sequence[int], config: BrokerConfig, now_ms: float = 0) -> None:
+        self.lock = threading.RLock()
+        self.log = Log(config.log_segment_bytes)
+        self.high_watermark = self.log.end
+        self.followers = {replica_id: Follower(now_ms) for replica_id in replicas[1:]}
+        self.isr = set(replicas)
+        self.min_isr = min(config.min_insync_replicas, len(replicas))
+        self.is_leader = True
+        self.leader_epoch = 0
+        self._config = config
+
+    def append(self, batch: Batch, acks: int, now_ms: float) -> tuple[int, bool]:
+        """Returns the batch's first offset, and whether the high watermark rose."""
+        with self.lock:
+            if not self.is_leader:
+                raise PartitionError(Error.NOT_LEADER_OR_FOLLOWER)
+            if acks == ACKS_ALL and len(self.isr) < self.min_isr:
+                raise PartitionError(Error.NOT_ENOUGH_REPLICAS)
+            if batch.size_bytes > self._config.log_segment_bytes:
+                raise PartitionError(Error.RECORD_LIST_TOO_LARGE)
+            return self.log.append(batch), self._raise_high_watermark(now_ms)
+
+    def readable_end(self, wanted: FetchPartition, replica_id: int | None) -> Position:
+        """How far this reader may see: a follower everything, a consumer what is committed."""
+        with self.lock:
+            if wanted.leader_epoch is not None and wanted.leader_epoch != self.leader_epoch:
+                stale = wanted.leader_epoch < self.leader_epoch
+                raise PartitionError(
+                    Error.FENCED_LEADER_EPOCH if stale else Error.UNKNOWN_LEADER_EPOCH
+                )
+            if replica_id is None:
+                return self.high_watermark
+            if not self.is_leader or replica_id not in self.followers:
+                raise PartitionError(Error.NOT_LEADER_OR_FOLLOWER)
+            return self.log.end
+
+    def read(
+        self, wanted: FetchPartition, replica_id: int | None, max_bytes: int, at_least_one: bool
+    ) -> Slice:
+        with self.lock:
+            end = self.readable_end(wanted, replica_id)
+            if not 0 <= wanted.offset <= self.log.end.offset:
+                raise PartitionError(Error.OFFSET_OUT_OF_RANGE)
+            return self.log.read(wanted.offset, end.offset, max_bytes, at_least_one)
+
+    def record_follower_fetch(self, replica_id: int, offset: int, now_ms: float) -> bool:
+        """A fetch from `offset` says "I have everything before it": Kafka's only acknowledgement.
+
+        Returns whether the high watermark rose.
+        """
+        with self.lock:
+            follower = self.followers[replica_id]
+            changed = offset != follower.end_offset
+            follower.record_fetch(offset, self.log.end.offset, now_ms)
+            if replica_id not in self.isr and offset >= self.high_watermark.offset:
+                self.isr.add(replica_id)
+                changed = True
+            return changed and self._raise_high_watermark(now_ms)
+
+    def shrink_isr(self, now_ms: float) -> bool:
+        """Drop the followers that are not caught up. Returns whether the high watermark rose."""
+        with self.lock:
+            behind = {i for i, f in self.followers.items() if not self.is_caught_up(f, now_ms)}
+            if not self.is_leader or not behind & self.isr:
+                return False
+            self.isr -= behind
+            return self._raise_high_watermark(now_ms)
+
+    def make_follower(self) -> None:
+        with self.lock:
+            self.is_leader = False
+            self.leader_epoch += 1
+
+    def is_caught_up(self, follower: Follower, now_ms: float) -> bool:
+        return (
+            follower.end_offset == self.log.end.offset
+            or now_ms - follower.last_caught_up_ms <= self._config.replica_lag_time_max_ms
+        )
+
+    def next_high_watermark(self, now_ms: float) -> int:
+        """The offset that the high watermark should have now. The lock is held."""
+        if len(self.isr) < self.min_isr:
+            return self.high_watermark.offset
+        lowest = self.log.end.offset
+        for replica_id, follower in self.followers.items():
+            # Without waiting for one that is about to rejoin, it might never catch the mark.
+            if replica_id in self.isr or self.is_caught_up(follower, now_ms):
+                lowest = min(lowest, follower.end_offset)
+        return max(lowest, self.high_watermark.offset)
+
+    def produce_outcome(self, required_offset: int) -> Error | None:
+        """What to tell an acks=all producer, or None if it must wait. The lock is held."""
+        if not self.is_leader:
+            return Error.NOT_LEADER_OR_FOLLOWER
+        if self.high_watermark.offset < required_offset:
+            return None
+        if len(self.isr) < self.min_isr:
+            return Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND
+        return Error.NONE
+
+    def _raise_high_watermark(self, now_ms: float) -> bool:
+        offset = self.next_high_watermark(now_ms)
+        if offset == self.high_watermark.offset:
+            return False
+        self.high_watermark = self.log.position(offset)
+        return True

@@ -1,0 +1,228 @@
+"""Serves produces and fetches, parks those that must wait, and wakes them on events.
+
+A purgatory is never checked with a partition's lock held: a check runs other requests' code,
+which takes other partitions' locks (KAFKA-7697).
+"""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from purgatory_lab.broker.config import BrokerConfig
+from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
+from purgatory_lab.broker.delayed_produce import DelayedProduce, ProduceStatus
+from purgatory_lab.broker.log import Position
+from purgatory_lab.broker.messages import (
+    ACKS_ALL,
+    Error,
+    FetchPartition,
+    FetchRequest,
+    FetchResponse,
+    FetchResult,
+    PartitionError,
+    ProduceRequest,
+    ProduceResult,
+    Request,
+    Response,
+    TopicPartition,
+)
+from purgatory_lab.broker.partition import Partition
+from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.timers import Clock
+
+Respond = Callable[[Response], None]
+
+
+class ReplicaManager:
+    partition_class: ClassVar[type[Partition]] = Partition
+    produce_class: ClassVar[type[DelayedProduce]] = DelayedProduce
+    fetch_class: ClassVar[type[DelayedFetch]] = DelayedFetch
+
+    def __init__(
+        self,
+        config: BrokerConfig,
+        clock: Clock,
+        produce_purgatory: DelayedOperationPurgatory,
+        fetch_purgatory: DelayedOperationPurgatory,
+    ) -> None:
+        self.config = config
+        self.clock = clock
+        self.produce_purgatory = produce_purgatory
+        self.fetch_purgatory = fetch_purgatory
+        self.partitions: dict[TopicPartition, Partition] = {}
+        self.expired_produces: Counter[TopicPartition] = Counter()
+        self.expired_fetches: Counter[str] = Counter()
+        self.on_isr_change: Callable[[TopicPartition, list[int]], None] = lambda key, isr: None
+        self._moved_away: set[TopicPartition] = set()
+        self._appends: deque[tuple[TopicPartition, bool]] = deque()
+        self._counter_lock = threading.Lock()
+
+    # Requests
+
+    def handle(self, request: Request, respond: Respond) -> None:
+        """Call `respond` exactly once: before returning, or later from whoever completes it."""
+        try:
+            if isinstance(request, ProduceRequest):
+                self._produce(request, respond)
+            else:
+                self._fetch(request, respond)
+        finally:
+            self._drain_appends()
+
+    def _produce(self, request: ProduceRequest, respond: Respond) -> None:
+        statuses = []
+        for key, batch in request.batches.items():
+            try:
+                if request.acks not in (0, 1, ACKS_ALL):
+                    raise PartitionError(Error.INVALID_REQUIRED_ACKS)
+                offset, rose = self.partition(key).append(batch, request.acks, self.clock.now_ms)
+            except PartitionError as failure:
+                statuses.append(ProduceStatus(key, -1, -1, failure.error))
+            else:
+                statuses.append(ProduceStatus(key, offset, offset + batch.records))
+                self._appends.append((key, rose))
+        if request.acks == ACKS_ALL and any(status.outcome is None for status in statuses):
+            operation = self.produce_class(request.timeout_ms, statuses, self, respond)
+            self.produce_purgatory.try_complete_else_watch(operation, request.batches.keys())
+        else:
+            respond(
+                {s.key: ProduceResult(s.outcome or Error.NONE, s.base_offset) for s in statuses}
+            )
+
+    def _drain_appends(self) -> None:
+        """Kafka's action queue: an append's checks wait until the request holds no lock."""
+        for _ in range(len(self._appends)):
+            try:
+                key, rose = self._appends.popleft()
+            except IndexError:  # another handler took it
+                return
+            self.after_append(key, rose)
+
+    def _fetch(self, request: FetchRequest, respond: Respond) -> None:
+        max_bytes = min(request.max_bytes, self.config.broker_fetch_max_bytes)
+        if max_bytes < max(request.max_bytes, request.min_bytes):
+            min_bytes = min(request.min_bytes, max_bytes)
+            request = replace(request, max_bytes=max_bytes, min_bytes=min_bytes)
+        response = self.read(request)
+        statuses = [
+            FetchStatus(wanted, records.start)
+            for wanted in request.partitions
+            if (records := response[wanted.key].records)
+        ]
+        if request.replica_id is not None:
+            for status in statuses:
+                self._record_follower_fetch(request.replica_id, status.wanted)
+        if (
+            request.max_wait_ms <= 0
+            or not statuses
+            or len(statuses) < len(request.partitions)
+            or sum(result.size_bytes for result in response.values()) >= request.min_bytes
+        ):
+            respond(response)
+        else:
+            operation = self.fetch_class(request, statuses, self, respond)
+            self.fetch_purgatory.try_complete_else_watch(operation, response.keys())
+
+    def _record_follower_fetch(self, replica_id: int, wanted: FetchPartition) -> None:
+        partition = self.partitions.get(wanted.key)
+        if partition is None:  # stopped since the read
+            return
+        with partition.lock:
+            was_in_isr = replica_id in partition.isr
+            rose = partition.record_follower_fetch(replica_id, wanted.offset, self.clock.now_ms)
+            if not was_in_isr and replica_id in partition.isr:
+                self.on_isr_change(wanted.key, sorted(partition.isr))
+        if rose:
+            self.after_high_watermark_rose(wanted.key)
+
+    # Which event checks which purgatory
+
+    def after_append(self, key: TopicPartition, high_watermark_rose: bool) -> None:
+        if high_watermark_rose:
+            self.produce_purgatory.check_and_complete(key)
+        self.fetch_purgatory.check_and_complete(key)
+
+    def after_high_watermark_rose(self, key: TopicPartition) -> None:
+        self.fetch_purgatory.check_and_complete(key)
+        self.produce_purgatory.check_and_complete(key)
+
+    def after_leadership_lost(self, key: TopicPartition) -> None:
+        self.produce_purgatory.check_and_complete(key)
+        self.fetch_purgatory.check_and_complete(key)
+
+    # What a controller, or a schedule, tells the broker
+
+    def create_partition(self, key: TopicPartition, replicas: Sequence[int]) -> None:
+        if key in self.partitions:
+            raise ValueError(f"{key!r} exists already")
+        self.partitions[key] = self.partition_class(replicas, self.config, self.clock.now_ms)
+
+    def shrink_isrs(self) -> None:
+        """Due every half of replica.lag.time.max.ms."""
+        for key, partition in list(self.partitions.items()):
+            with partition.lock:
+                size = len(partition.isr)
+                rose = partition.shrink_isr(self.clock.now_ms)
+                if len(partition.isr) < size:
+                    self.on_isr_change(key, sorted(partition.isr))
+            if rose:
+                self.after_high_watermark_rose(key)
+
+    def make_follower(self, key: TopicPartition) -> None:
+        self.partition(key).make_follower()
+        self.after_leadership_lost(key)
+
+    def stop_replica(self, key: TopicPartition) -> None:
+        """The partition has been reassigned to other brokers."""
+        self.partition(key)
+        self._moved_away.add(key)
+        del self.partitions[key]
+        self.after_leadership_lost(key)
+
+    # What the delayed operations ask
+
+    def partition(self, key: TopicPartition) -> Partition:
+        partition = self.partitions.get(key)
+        if partition is not None:
+            return partition
+        if key in self._moved_away:
+            raise PartitionError(Error.NOT_LEADER_OR_FOLLOWER)
+        raise PartitionError(Error.UNKNOWN_TOPIC_OR_PARTITION)
+
+    def produce_outcome(self, key: TopicPartition, required_offset: int) -> Error | None:
+        try:
+            partition = self.partition(key)
+        except PartitionError as failure:
+            return failure.error
+        with partition.lock:
+            return partition.produce_outcome(required_offset)
+
+    def readable_end(self, wanted: FetchPartition, replica_id: int | None) -> Position:
+        return self.partition(wanted.key).readable_end(wanted, replica_id)
+
+    def read(self, request: FetchRequest) -> FetchResponse:
+        """Read each partition in order, until the request's byte budget is spent."""
+        response: FetchResponse = {}
+        read_bytes = 0
+        for wanted in request.partitions:
+            limit = min(wanted.max_bytes, max(0, request.max_bytes - read_bytes))
+            try:
+                partition = self.partition(wanted.key)
+                records = partition.read(wanted, request.replica_id, limit, read_bytes == 0)
+            except PartitionError as failure:
+                response[wanted.key] = FetchResult(failure.error)
+            else:
+                high_watermark = partition.high_watermark.offset
+                response[wanted.key] = FetchResult(Error.NONE, high_watermark, records)
+                read_bytes += records.size_bytes
+        return response
+
+    def count_expired_produce(self, key: TopicPartition) -> None:
+        with self._counter_lock:
+            self.expired_produces[key] += 1
+
+    def count_expired_fetch(self, from_follower: bool) -> None:
+        with self._counter_lock:
+            self.expired_fetches["follower" if from_follower else "consumer"] += 1

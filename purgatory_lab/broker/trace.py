@@ -1,0 +1,106 @@
+"""What happened to each request. Metrics and figures read this and nothing else."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from purgatory_lab.broker.messages import Error, TopicPartition
+
+
+class Kind(StrEnum):
+    PRODUCE = "Produce"
+    CONSUMER = "FetchConsumer"
+    FOLLOWER = "FetchFollower"
+
+
+class Release(StrEnum):
+    """What let a request be answered."""
+
+    AT_ONCE = "answered at once"
+    APPEND = "released by an append"
+    HIGH_WATERMARK = "released by a follower's fetch"
+    ISR_SHRINK = "released when the ISR shrank"
+    LEADERSHIP = "released when leadership moved"
+    DEADLINE = "released by its deadline"
+
+
+@dataclass(slots=True, eq=False)
+class RequestTrace:
+    """One request's life. A time is NaN until it has come."""
+
+    kind: Kind
+    client: str
+    keys: tuple[TopicPartition, ...]
+    created_ms: float  # the client wanted to send it
+    read_ms: float = math.nan  # read from the socket: the broker's timings start here
+    taken_ms: float = math.nan  # a handler took it from the request queue
+    waiting_ms: float = math.nan  # the handler's own work on it ended
+    handled_ms: float = math.nan  # the handler was free again
+    answered_ms: float = math.nan  # its response was ready
+    sent_ms: float = math.nan  # a network thread wrote the response
+    received_ms: float = math.nan  # the client had it
+    handler: int = -1
+    release: Release | None = None
+    released_by: "RequestTrace | None" = field(default=None, repr=False)
+    error: Error = Error.NONE  # the first among its partitions
+    size_bytes: int = 0  # records sent or returned
+
+    @property
+    def finished(self) -> bool:
+        return not math.isnan(self.sent_ms)
+
+    @property
+    def remote_ms(self) -> float:
+        return self.answered_ms - self.handled_ms
+
+
+@dataclass(slots=True)
+class Gauge:
+    """A value over time, stored as its changes."""
+
+    times_ms: list[float] = field(default_factory=lambda: [0.0])
+    values: list[int] = field(default_factory=lambda: [0])
+
+    def set(self, now_ms: float, value: int) -> None:
+        if value != self.values[-1]:
+            self.times_ms.append(now_ms)
+            self.values.append(value)
+
+    @property
+    def last(self) -> int:
+        return self.values[-1]
+
+    @property
+    def max(self) -> int:
+        return max(self.values)
+
+
+@dataclass(slots=True)
+class PurgatoryTrace:
+    watched: Gauge = field(default_factory=Gauge)
+    num_delayed: Gauge = field(default_factory=Gauge)
+    expired: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class IsrChange:
+    at_ms: float
+    partition: int
+    isr: list[int]
+
+
+@dataclass(slots=True)
+class Trace:
+    requests: list[RequestTrace] = field(default_factory=list)
+    purgatories: dict[str, PurgatoryTrace] = field(
+        default_factory=lambda: {"Fetch": PurgatoryTrace(), "Produce": PurgatoryTrace()}
+    )
+    isr_changes: list[IsrChange] = field(default_factory=list)
+    request_queue: Gauge = field(default_factory=Gauge)
+    client_backlog: Gauge = field(default_factory=Gauge)  # produces with no free connection
+    delivery_ms: list[float] = field(default_factory=list)  # from producer to consumer, per batch
+
+    def finished(self, kind: str) -> list[RequestTrace]:
+        """The answered requests of one kind. `Fetch` is both halves, as in Kafka's metrics."""
+        kinds = (Kind.CONSUMER, Kind.FOLLOWER) if kind == "Fetch" else (Kind(kind),)
+        return [request for request in self.requests if request.kind in kinds and request.finished]

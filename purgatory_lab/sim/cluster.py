@@ -1,0 +1,109 @@
+"""One broker in virtual time: its network, its background threads, and the trace it leaves."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from purgatory_lab.broker.messages import FetchResult, ProduceRequest, Response, TopicPartition
+from purgatory_lab.broker.parts import Parts
+from purgatory_lab.broker.trace import IsrChange, Kind, Release, RequestTrace, Trace
+from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
+from purgatory_lab.sim.events import BrokerClock, EventLoop
+from purgatory_lab.sim.limits import isr_check_period_ms
+from purgatory_lab.sim.network import Call, Network
+from purgatory_lab.sim.settings import Settings
+
+TOPIC = "orders"
+
+
+class Cluster:
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        self.settings = settings
+        self.loop = EventLoop()
+        self.trace = Trace()
+        self.network = Network(settings, self.loop, self.trace, self._handle)
+        self.broker = parts.new_broker(BrokerClock(self.loop), settings)
+        self.broker.on_isr_change = self._record_isr
+        self.keys = [TopicPartition(TOPIC, number) for number in range(settings.partitions)]
+        for key in self.keys:
+            self.broker.create_partition(key, range(settings.replication_factor))
+        self._purgatories = (self.broker.fetch_purgatory, self.broker.produce_purgatory)
+        self._alarms_ms: dict[str, float] = {}
+        # What the broker is doing now: any response that appears was released by this.
+        self._event = Release.DEADLINE
+        self._current: RequestTrace | None = None
+        for purgatory in self._purgatories:
+            self._set_alarm(purgatory, MAX_SLEEP_MS)
+        self.loop.after(isr_check_period_ms(settings), self._check_isrs)
+
+    def lose_leadership(self, key: TopicPartition) -> None:
+        self._during(Release.LEADERSHIP, None, partial(self.broker.make_follower, key))
+
+    def stall_log(self, key: TopicPartition, duration_ms: float) -> None:
+        """A slow disk: produces to the partition hold their handlers until it recovers."""
+        self.network.log_busy_until_ms[key] = self.loop.now_ms + duration_ms
+
+    def _handle(self, call: Call) -> None:
+        trace = call.trace
+        if isinstance(call.request, ProduceRequest):
+            trace.size_bytes = sum(batch.size_bytes for batch in call.request.batches.values())
+            event, purgatory = Release.APPEND, self.broker.produce_purgatory
+        else:
+            event, purgatory = Release.HIGH_WATERMARK, self.broker.fetch_purgatory
+        respond = partial(self._respond, call)
+        self._during(event, trace, partial(self.broker.handle, call.request, respond))
+        if trace.release is None:  # parked, perhaps with an earlier deadline than any other
+            self._set_alarm(purgatory, self._alarms_ms[purgatory.name])
+
+    def _respond(self, call: Call, response: Response) -> None:
+        trace = call.trace
+        if trace.release is not None:
+            raise RuntimeError(f"a {trace.kind} request from {trace.client} was answered twice")
+        if trace is self._current:
+            trace.release = Release.AT_ONCE
+        else:
+            trace.release, trace.released_by = self._event, self._current
+        if trace.kind is not Kind.PRODUCE:
+            results = response.values()
+            trace.size_bytes = sum(r.size_bytes for r in results if isinstance(r, FetchResult))
+        self.network.respond(call, response)
+
+    def _during(
+        self, event: Release, current: RequestTrace | None, action: Callable[[], None]
+    ) -> None:
+        self._event, self._current = event, current
+        action()
+        # A blocked handler waits on the same conditions, so the purgatory stands in for its
+        # condition variable. The broker being modelled has no purgatory to report on.
+        if self.settings.handler_mode == "park":
+            for purgatory in self._purgatories:
+                gauges = self.trace.purgatories[purgatory.name]
+                gauges.watched.set(self.loop.now_ms, purgatory.watched)
+                gauges.num_delayed.set(self.loop.now_ms, purgatory.num_delayed)
+
+    def _set_alarm(self, purgatory: DelayedOperationPurgatory, latest_ms: float) -> None:
+        """The reaper, without its thread: it wakes when the timer asks, or at `latest_ms`."""
+        wake_ms = purgatory.timer.next_wake_ms()
+        alarm_ms = max(self.loop.now_ms, min(latest_ms, math.inf if wake_ms is None else wake_ms))
+        if alarm_ms != self._alarms_ms.get(purgatory.name):
+            self._alarms_ms[purgatory.name] = alarm_ms
+            self.loop.at(alarm_ms, self._reap, purgatory, alarm_ms)
+
+    def _reap(self, purgatory: DelayedOperationPurgatory, alarm_ms: float) -> None:
+        if alarm_ms != self._alarms_ms[purgatory.name]:  # an earlier alarm replaced this one
+            return
+        del self._alarms_ms[purgatory.name]
+        self._during(Release.DEADLINE, None, purgatory.advance_clock)
+        if self.settings.handler_mode == "park":
+            produce = purgatory is self.broker.produce_purgatory
+            expired = self.broker.expired_produces if produce else self.broker.expired_fetches
+            self.trace.purgatories[purgatory.name].expired = expired.total()
+        self._set_alarm(purgatory, self.loop.now_ms + MAX_SLEEP_MS)
+
+    def _check_isrs(self) -> None:
+        self._during(Release.ISR_SHRINK, None, self.broker.shrink_isrs)
+        self.loop.after(isr_check_period_ms(self.settings), self._check_isrs)
+
+    def _record_isr(self, key: TopicPartition, isr: list[int]) -> None:
+        self.trace.isr_changes.append(IsrChange(round(self.loop.now_ms, 3), key.partition, isr))

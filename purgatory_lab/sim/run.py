@@ -1,0 +1,121 @@
+"""One run in virtual time, and the figures that come out of it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from purgatory_lab.broker.metrics import TIMINGS, Summary, summarise
+from purgatory_lab.broker.parts import Parts
+from purgatory_lab.broker.trace import Gauge, Kind, Trace
+from purgatory_lab.sim.clients import Producers, start_consumers, start_followers
+from purgatory_lab.sim.cluster import Cluster
+from purgatory_lab.sim.limits import refuse_if_too_large
+from purgatory_lab.sim.reading import settings_from
+from purgatory_lab.sim.settings import Settings
+
+_PROGRESS_REPORTS = 200
+
+
+@dataclass(frozen=True, repr=False)
+class Run:
+    settings: Settings
+    trace: Trace
+
+    def timing(self, kind: str, name: str) -> Summary:
+        """One of Kafka's request timings, such as `timing("Produce", "RemoteTimeMs")`."""
+        if name not in TIMINGS:
+            raise ValueError(f"no timing is called {name!r}. There are {', '.join(TIMINGS)}.")
+        return summarise(map(TIMINGS[name], self.trace.finished(kind)))
+
+    def per_second(self, kind: str) -> float:
+        """Requests of one kind answered per second."""
+        return len(self.trace.finished(kind)) * 1000 / self.settings.duration_ms
+
+    def delivery(self) -> Summary:
+        """From a producer's wish to send a batch until a consumer has it."""
+        return summarise(self.trace.delivery_ms)
+
+    def acknowledgement(self) -> Summary:
+        """From a producer's wish to send a batch until it has the answer, backlog included."""
+        answered = [r for r in self.trace.finished(Kind.PRODUCE) if not math.isnan(r.received_ms)]
+        return summarise(request.received_ms - request.created_ms for request in answered)
+
+    def handler_idle(self) -> float:
+        """The fraction of handler time spent with no request: RequestHandlerAvgIdlePercent."""
+        end_ms = self.settings.duration_ms
+        busy_ms = sum(
+            (end_ms if math.isnan(request.handled_ms) else request.handled_ms) - request.taken_ms
+            for request in self.trace.requests
+            if request.handler >= 0
+        )
+        return max(0, round(1 - busy_ms / (end_ms * self.settings.num_io_threads), 4))
+
+    def report(self) -> dict[str, Any]:
+        """Everything that `simulate --json` says about the run."""
+        trace = self.trace
+        return {
+            "requests": {kind: self._report_kind(kind) for kind in (*map(str, Kind), "Fetch")},
+            "purgatories": {
+                name: {
+                    "PurgatorySize": _report_gauge(gauges.watched),
+                    "NumDelayedOperations": _report_gauge(gauges.num_delayed),
+                    "expired": gauges.expired,
+                }
+                for name, gauges in trace.purgatories.items()
+            },
+            "isr_changes": [asdict(change) for change in trace.isr_changes],
+            "handlers": {
+                "RequestHandlerAvgIdlePercent": self.handler_idle(),
+                "RequestQueueSize": _report_gauge(trace.request_queue),
+            },
+            "clients": {
+                "produce_backlog": _report_gauge(trace.client_backlog),
+                "acknowledgement_ms": asdict(self.acknowledgement()),
+                "delivery_ms": asdict(self.delivery()),
+            },
+            "settings": self.settings.as_dict(),
+        }
+
+    def _report_kind(self, kind: str) -> dict[str, Any]:
+        requests = self.trace.finished(kind)
+        return {
+            "count": len(requests),
+            "errors": dict(Counter(request.error.name for request in requests)),
+            "released": dict(Counter(r.release.name.lower() for r in requests if r.release)),
+            **{name: asdict(summarise(map(of, requests))) for name, of in TIMINGS.items()},
+        }
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.settings.duration_ms:,} ms, {len(self.trace.requests):,} requests>"
+
+
+def _report_gauge(gauge: Gauge) -> dict[str, int]:
+    return {"last": gauge.last, "max": gauge.max}
+
+
+def simulate(
+    settings: Mapping[str, object] | Settings | None = None,
+    parts: Parts | None = None,
+    *,
+    on_progress: Callable[[float], None] | None = None,
+) -> Run:
+    """Run the broker under load. `settings` maps names such as "fetch.min.bytes" to values.
+
+    `on_progress` is given the virtual time reached, now and then.
+    """
+    if not isinstance(settings, Settings):
+        settings = settings_from(settings or {})
+    refuse_if_too_large(settings)
+    cluster = Cluster(settings, parts or Parts())
+    start_followers(cluster)
+    consumers = start_consumers(cluster)
+    producers = Producers(cluster)
+    for step in range(1, _PROGRESS_REPORTS + 1):
+        cluster.loop.run_until(settings.duration_ms * step / _PROGRESS_REPORTS)
+        if on_progress:
+            on_progress(cluster.loop.now_ms)
+    deliveries = [delivery for consumer in consumers for delivery in consumer.deliveries]
+    cluster.trace.delivery_ms = producers.delivery_ms(deliveries)
+    return Run(settings, cluster.trace)
