@@ -1,0 +1,81 @@
+"""What a race is, what one run of it leaves behind, and how that reads as text."""
+
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+_TABLE_WIDTH = 108
+_MAX_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Race:
+    """Named threads, and a verdict: a sentence on what went wrong, or None."""
+
+    threads: Mapping[str, Callable[[], object]]
+    verdict: Callable[[], str | None]
+
+
+Scenario = Callable[[], Race]  # called for each schedule, to build fresh state
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A line of watched code, or a remark if `line` is None."""
+
+    thread: int
+    text: str
+    line: int | None = None
+    continued: bool = False  # the thread had already run the first part of this line
+
+    @property
+    def label(self) -> str:
+        if self.line is None:
+            return f"({self.text})"
+        return f"{self.line}: {'…rest of ' if self.continued else ''}{self.text}"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    chosen: int
+    runnable: tuple[int, ...]
+    running: int | None  # the thread that could have carried on: to choose another preempts it
+
+
+@dataclass
+class Schedule:
+    names: list[str]
+    steps: list[Step] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    problem: str | None = None
+    error: BaseException | None = None  # what a thread raised, if that is the problem
+    next_steps: dict[int, Step] = field(default_factory=dict)  # if stopped early: who can run
+
+    @property
+    def choices(self) -> list[int]:
+        return [decision.chosen for decision in self.decisions]
+
+    @property
+    def preemptions(self) -> int:
+        return sum(d.running not in (None, d.chosen) for d in self.decisions)
+
+    def rows(self) -> list[Step]:
+        """The steps, with the pieces of a line that ran without a break put together."""
+        rows: list[Step] = []
+        for step in self.steps:
+            if not (step.continued and rows and rows[-1].thread == step.thread):
+                rows.append(step)
+        return rows
+
+    def table(self) -> str:
+        """One column a thread, time running down."""
+        width = _TABLE_WIDTH // max(2, len(self.names))
+        lines = ["".join(name.ljust(width) for name in self.names)]
+        lines.append("".join(("-" * (width - 2)).ljust(width) for _ in self.names))
+        rows = self.rows()
+        for step in rows[:_MAX_ROWS]:
+            pieces = textwrap.wrap(step.label, width - 2, subsequent_indent="    ")
+            lines.extend(" " * width * step.thread + piece for piece in pieces)
+        if len(rows) > _MAX_ROWS:
+            lines.append(f"… and {len(rows) - _MAX_ROWS} more steps")
+        return "\n".join(line.rstrip() for line in lines)
