@@ -8,6 +8,7 @@ from purgatory_lab.broker.messages import (
     FetchRequest,
     PartitionError,
     ProduceRequest,
+    ProduceResult,
     TopicPartition,
 )
 from purgatory_lab.broker.parts import Parts
@@ -24,6 +25,7 @@ __all__ = [
     "Parts",
     "Position",
     "ProduceRequest",
+    "ProduceResult",
     "ReplicaManager",
     "TopicPartition",
 ]

@@ -176,10 +176,14 @@ class ReplicaManager:
 
     def stop_replica(self, key: TopicPartition) -> None:
         """The partition has been reassigned to other brokers."""
+        self.forget_partition(key)
+        self.after_leadership_lost(key)
+
+    def forget_partition(self, key: TopicPartition) -> None:
+        """From now on, whoever asks for it is told NOT_LEADER_OR_FOLLOWER."""
         self.partition(key)
         self._moved_away.add(key)
         del self.partitions[key]
-        self.after_leadership_lost(key)
 
     # What the delayed operations ask
 

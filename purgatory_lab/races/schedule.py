@@ -63,7 +63,8 @@ class Schedule:
         """The steps, with the pieces of a line that ran without a break put together."""
         rows: list[Step] = []
         for step in self.steps:
-            if not (step.continued and rows and rows[-1].thread == step.thread):
+            same_thread = bool(rows) and rows[-1].thread == step.thread
+            if not (same_thread and (step.continued or step == rows[-1])):
                 rows.append(step)
         return rows
 

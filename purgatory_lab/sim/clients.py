@@ -88,9 +88,7 @@ class Fetcher:
     """A consumer or a follower: it asks again as soon as it is answered, or after `lag_ms`
     if the answer held records. It gives up a partition that returns an error."""
 
-    def __init__(
-        self, cluster: Cluster, name: str, first: FetchRequest, lag_ms: float = 0
-    ) -> None:
+    def __init__(self, cluster: Cluster, name: str, first: FetchRequest, lag_ms: float = 0) -> None:
         self._cluster = cluster
         self._connection = cluster.network.connect(name)
         self._request = first

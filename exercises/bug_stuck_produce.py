@@ -1,0 +1,16 @@
+from collections.abc import Hashable
+
+
+class PoliteCheck:
+    def check_and_complete(self, key: Hashable) -> int:
+        """As in chapter 3."""
+        completed = 0
+        for operation in self.watchers.snapshot(key):
+            # If the lock is taken, somebody is trying this operation already.
+            if not operation.is_completed and operation.lock.acquire(blocking=False):
+                try:
+                    completed += self.attempt(operation)
+                finally:
+                    operation.lock.release()
+        self.watchers.drop_completed(key)
+        return completed

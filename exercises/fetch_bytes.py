@@ -1,0 +1,14 @@
+from purgatory_lab.broker import Position
+
+
+class FetchBytes:
+    def bytes_available(self, start: Position, end: Position, max_bytes: int) -> int:
+        """How many bytes one partition counts for, up to its limit `max_bytes`. About 3 lines.
+
+        `try_complete` calls it. The fetch reads from `start`, and may read as far as `end`. A
+        position has an `offset`, a `segment`, and a `byte` counted from that segment's start.
+
+        Either `end` is later in the same segment, or the two have the same offset. In that case
+        they may still name different segments.
+        """
+        raise NotImplementedError

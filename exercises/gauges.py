@@ -1,0 +1,16 @@
+class Gauges:
+    """Any thread reads these, holding no lock, while others park and complete operations.
+
+    `self.watchers.sizes()` returns a dict from each key to the length of its list.
+    `len(self.timer)` is the number of timeouts that have neither fired nor been cancelled.
+    """
+
+    @property
+    def watched(self) -> int:
+        """Kafka's PurgatorySize: the entries on all watcher lists, dead or alive. 1 line."""
+        raise NotImplementedError
+
+    @property
+    def num_delayed(self) -> int:
+        """Kafka's NumDelayedOperations: the operations that are still waiting. 1 line."""
+        raise NotImplementedError

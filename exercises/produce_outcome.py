@@ -1,0 +1,16 @@
+from purgatory_lab.broker import Error
+
+
+class ProduceOutcome:
+    def produce_outcome(self, required_offset: int) -> Error | None:
+        """What this partition tells an acks=all producer, or None for "wait". About 7 lines.
+
+        A DelayedProduce asks, and the partition's lock is held. The records are committed once
+        `self.high_watermark.offset` has reached `required_offset`.
+
+            Error.NOT_LEADER_OR_FOLLOWER             not `self.is_leader`, committed or not
+            Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND   committed, but `self.isr` has since become
+                                                     smaller than `self.min_isr`
+            Error.NONE                               committed
+        """
+        raise NotImplementedError

@@ -1,0 +1,12 @@
+class PurgeRule:
+    def purge_if_due(self) -> None:
+        """Sweep every list, if over `self.purge_interval` operations have finished. About 5 lines.
+
+        `advance_clock` calls it, holding no lock. `self.estimate` goes up by one for each
+        operation that is watched, and only you can lower it. `self.num_delayed` of them are
+        still waiting. When you sweep, start the count afresh.
+
+        The keys are those of `self.watchers.sizes()`, and `self.watchers.drop_completed(key)`
+        sweeps one list.
+        """
+        raise NotImplementedError

@@ -1,0 +1,19 @@
+from purgatory_lab.broker import TopicPartition
+
+
+class WakeUps:
+    """The broker calls these after an event on a partition, holding no lock. Call
+    `check_and_complete(key)` on `self.produce_purgatory`, on `self.fetch_purgatory`, or on both:
+    on each one in which the event might complete something, and on no other."""
+
+    def after_append(self, key: TopicPartition, high_watermark_rose: bool) -> None:
+        """The log has grown. The mark rose too if there is no follower to wait for. 3 lines."""
+        raise NotImplementedError
+
+    def after_high_watermark_rose(self, key: TopicPartition) -> None:
+        """A follower's fetch, or an ISR shrink, has committed more records. 2 lines."""
+        raise NotImplementedError
+
+    def after_leadership_lost(self, key: TopicPartition) -> None:
+        """Another broker leads the partition now. 2 lines."""
+        raise NotImplementedError

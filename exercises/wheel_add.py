@@ -1,0 +1,16 @@
+from purgatory_lab.timers.wheel import Entry
+
+
+class WheelAdd:
+    def place(self, entry: Entry) -> None:
+        """Append the entry to the right bucket for `entry.deadline_ms`. About 12 lines.
+
+        `add` calls it for a new entry, and `advance` for one that cascades. If the deadline is
+        at or before `self.now_ms`, the bucket is `self.due`. Otherwise it is on the lowest level
+        that fits. Level 0's tick is 1 ms, and each level's is `self.slots` times the last.
+
+            self.fits(deadline_ms, tick_ms), self.locate(deadline_ms, tick_ms)
+            self.bucket(level, slot)          the bucket there; it has `append` and `expiry_ms`
+            self.enqueue(bucket, expiry_ms)   set its expiry and queue it: once for each expiry
+        """
+        raise NotImplementedError

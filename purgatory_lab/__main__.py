@@ -1,0 +1,3 @@
+from purgatory_lab.cli import main
+
+main()

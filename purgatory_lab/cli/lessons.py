@@ -1,0 +1,159 @@
+"""The commands that work on a workspace and its exercises."""
+
+import json
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from purgatory_lab.cli.terminal import say
+from purgatory_lab.course import progress
+from purgatory_lab.course.catalogue import Exercise, exercise_named, exercises
+from purgatory_lab.course.doctor import examine
+from purgatory_lab.course.lab import next_notebook, run_lab
+from purgatory_lab.course.source import readable
+from purgatory_lab.course.verdict import Status, Verdict
+from purgatory_lab.course.workspace import DEFAULT_FOLDER, Workspace, find_root
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="An exercise, as `status` lists it.")]
+Folder = Annotated[
+    Path | None,
+    typer.Option("--workspace", metavar="DIR", help="By default, the one that you are in."),
+]
+
+_STYLES = {Status.PASSED: "green", Status.FAILED: "bold red", Status.NOT_STARTED: "dim"}
+
+
+def start(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    browser: Annotated[bool, typer.Option(help="Open a browser, or only print the link.")] = True,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default, 8888.")] = None,
+) -> None:
+    """Make the workspace if needed, and open JupyterLab on the next chapter."""
+    workspace = Workspace(folder or find_root() or Path(DEFAULT_FOLDER))
+    is_new = not workspace.root.exists()
+    workspace.refresh()
+    if is_new:
+        (workspace.root / ".gitignore").write_text("*\n", encoding="utf-8")
+    say(f"Your work is kept in {workspace.root}")
+    options = ([] if browser else ["--no-browser"]) + ([] if port is None else [f"--port={port}"])
+    raise typer.Exit(run_lab(workspace, options))
+
+
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Make a workspace, or refresh one. Files that you have edited are kept."""
+    workspace = Workspace(folder)
+    outcome = workspace.refresh()
+    say(f"{workspace.root}: {len(outcome.added)} files added, {len(outcome.updated)} updated.")
+    for name in outcome.kept:
+        say(f"  kept your {name}")
+
+
+def check(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    folder: Folder = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+) -> None:
+    """Check the named exercises, or all of them."""
+    chosen = list({e.name: e for e in map(exercise_named, names or exercises())}.values())
+    rows = []
+    for exercise, verdict in _verdicts(Workspace.open(folder), chosen, retry_failed=True):
+        rows.append({"exercise": exercise.name, "file": exercise.file, **vars(verdict)})
+        if not as_json:
+            say(f"{exercise.name}: {verdict.status}", _STYLES[verdict.status])
+            if verdict.status is Status.FAILED or names:
+                say(textwrap.indent(verdict.message, "    ") + "\n")
+    statuses = [row["status"] for row in rows]
+    if as_json:
+        print(json.dumps(rows, indent=2))
+    elif len(rows) > 1:
+        say(_tally(statuses))
+    raise typer.Exit(int(Status.FAILED in statuses))
+
+
+def status(folder: Folder = None) -> None:
+    """Show how far you have come."""
+    workspace, statuses = Workspace.open(folder), []
+    say(f"{'chapter':<9}{'exercise':<25}status", "bold")
+    for exercise, verdict in _verdicts(workspace, exercises().values(), retry_failed=False):
+        line = f"{exercise.chapter:<9}{exercise.name:<25}{verdict.status:<13}{exercise.title}"
+        say(line, _STYLES[verdict.status])
+        statuses.append(verdict.status)
+    say(f"\n{_tally(statuses)}")
+    if set(statuses) != {Status.PASSED}:
+        say(f"Next: {next_notebook(workspace)}")
+
+
+def hint(name: Name, folder: Folder = None) -> None:
+    """Show the exercise's next hint, after those that you have seen."""
+    exercise = exercise_named(name)
+    for number, text in enumerate(Workspace.open(folder).next_hints(exercise), 1):
+        say(f"Hint {number} of {len(exercise.hints)}: {text}")
+
+
+def solution(name: Name, folder: Folder = None) -> None:
+    """Print the exercise's solution. Your answer is not touched."""
+    exercise = exercise_named(name)
+    if folder:
+        Workspace.open(folder)
+    print(exercise.solution.read_text(encoding="utf-8"), end="")
+
+
+def reset(name: Name, folder: Folder = None) -> None:
+    """Put the starter back. Your answer is kept, for `restore`."""
+    exercise = exercise_named(name)
+    Workspace.open(folder).save(exercise, exercise.starter.read_bytes())
+    say(f"{exercise.file} holds the starter. `purgatory-lab restore {exercise.name}` undoes this.")
+
+
+def restore(
+    name: Name,
+    folder: Folder = None,
+    version: Annotated[int | None, typer.Option(metavar="N", help="As --list numbers it.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the versions.")] = False,
+) -> None:
+    """Bring back an earlier version of an answer: by default, the one last replaced."""
+    exercise, workspace = exercise_named(name), Workspace.open(folder)
+    if not listing:
+        say(f"{exercise.file} holds version {workspace.restore(exercise, version)} again.")
+        return
+    present = workspace.remember(exercise)
+    for kept in workspace.history(exercise).versions():
+        text = readable(kept.data)
+        what = (
+            "starter" if progress.is_starter(exercise, text) else f"{len(text.splitlines())} lines"
+        )
+        where = kept.path.relative_to(workspace.root)
+        now = "  (as the file is now)" if kept.data == present else ""
+        say(f"{kept.number:>3}  {kept.saved_at:%Y-%m-%d %H:%M:%S}  {what:<9}  {where}{now}")
+
+
+def doctor(folder: Folder = None) -> None:
+    """Try the set-up, and name the fix for each fault."""
+    faults = 0
+    for finding in examine(folder):
+        if finding.fix is None:
+            say(f"ok     {finding.subject}: {finding.detail}")
+        else:
+            faults += 1
+            say(f"FAULT  {finding.subject}: {finding.detail}\n       {finding.fix}", "red")
+    raise typer.Exit(int(faults > 0))
+
+
+def _verdicts(
+    workspace: Workspace, chosen: Iterable[Exercise], retry_failed: bool
+) -> Iterator[tuple[Exercise, Verdict]]:
+    def judge(exercise: Exercise) -> tuple[Exercise, Verdict]:
+        return exercise, progress.check(workspace, exercise, retry_failed=retry_failed)
+
+    with ThreadPoolExecutor(max_workers=2) as pool:
+        yield from pool.map(judge, chosen)
+
+
+def _tally(statuses: Iterable[Status]) -> str:
+    counts = Counter(statuses)
+    return ", ".join(f"{counts[status]} {status}" for status in Status) + "."

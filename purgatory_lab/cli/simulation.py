@@ -1,0 +1,152 @@
+"""`purgatory-lab simulate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.progress import Progress
+from rich.table import Table
+
+from purgatory_lab import sim
+from purgatory_lab.broker import Parts
+from purgatory_lab.broker.trace import Kind
+from purgatory_lab.cli.lessons import Folder
+from purgatory_lab.cli.terminal import complain, console, plain, say
+from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.mine import parts_of
+from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.sim.limits import estimate_steps, refuse_if_too_large
+from purgatory_lab.sim.reading import SettingsReader
+from purgatory_lab.sim.settings import Settings
+
+_LONG_RUN_STEPS = 50_000
+_PLOT_TYPES = (".png", ".svg", ".pdf")
+_TIMINGS = ("RequestQueueTimeMs", "LocalTimeMs", "RemoteTimeMs", "TotalTimeMs")
+
+
+def simulate(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
+    pairs: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Wins over the files.")
+    ] = None,
+    mine: Annotated[bool, typer.Option("--mine", help="Run on your own parts.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the dashboard: .png, .svg or .pdf.")
+    ] = None,
+    folder: Folder = None,
+) -> None:
+    """Run the broker under load, in virtual time. Files are Java .properties; a later one wins."""
+    reader = _read(files or [], pairs or [])
+    settings = reader.settings()
+    refuse_if_too_large(settings)
+    if plot and plot.suffix.lower() not in _PLOT_TYPES:
+        raise CourseError(f"--plot takes a file that ends in {', '.join(_PLOT_TYPES)}, not {plot}.")
+    if plot and not plot.parent.is_dir():
+        raise CourseError(f"--plot: there is no folder {plot.parent}.")
+    parts = Parts()
+    if mine:
+        parts, credit = parts_of(Workspace.open(folder))
+        complain(credit) if as_json else say(credit)
+    run = _run(settings, parts)
+    if plot:
+        from purgatory_lab.views.dashboard import Dashboard
+
+        Dashboard().draw(run).save(plot)
+    if as_json:
+        given = [asdict(reading) for reading in reader.readings.values()]
+        print(
+            json.dumps(run.report() | {"given": given, "ignored": list(reader.ignored)}, indent=2)
+        )
+    else:
+        _print_readings(reader)
+        _print_report(run.report())
+
+
+def _read(files: list[Path], pairs: list[str]) -> SettingsReader:
+    reader = SettingsReader()
+    for path in files:
+        reader.read_file(path)
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise CourseError(f"--set takes KEY=VALUE, not {pair[:80]!r}.")
+        reader.set(key.strip(), value)
+    return reader
+
+
+def _run(settings: Settings, parts: Parts) -> sim.Run:
+    errors = console(stderr=True)
+    quiet = estimate_steps(settings) < _LONG_RUN_STEPS or not errors.is_terminal
+    with Progress(console=errors, transient=True, disable=quiet) as bar:
+        task = bar.add_task("Simulating", total=settings.duration_ms)
+        return sim.simulate(settings, parts, on_progress=lambda ms: bar.update(task, completed=ms))
+
+
+def _print_readings(reader: SettingsReader) -> None:
+    for reading in reader.readings.values():
+        value = reader.settings().as_dict()[reading.read_as]
+        meaning = f"the {reading.role}'s {reading.read_as} = {value}"
+        say(f"{reading.key}: read as {meaning} ({reading.source})")
+    if reader.ignored:
+        keys = [
+            f"{key} (did you mean {near}?)" if near else key for key, near in reader.ignored.items()
+        ]
+        say(f"Ignored, because the model does not use them: {', '.join(keys)}")
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    requests = _table("Request", "Count", "Timing", "mean", "p50", "p99", "max")
+    for kind in Kind:
+        figures = report["requests"][kind]
+        for timing in _TIMINGS:
+            lead = (kind, figures["count"]) if timing == _TIMINGS[0] else ("", "")
+            _add_row(requests, *lead, timing, *_statistics(figures[timing]))
+        requests.add_section()
+    for label, name in (("acknowledged", "acknowledgement_ms"), ("consumed", "delivery_ms")):
+        lead = ("A batch", "") if label == "acknowledged" else ("", "")
+        _add_row(requests, *lead, f"ms until {label}", *_statistics(report["clients"][name]))
+    console().print(requests)
+
+    gauges = _table("Purgatory", "PurgatorySize", "max", "NumDelayedOperations", "max", "Expired")
+    for name, figures in report["purgatories"].items():
+        watched, delayed = figures["PurgatorySize"], figures["NumDelayedOperations"]
+        _add_row(gauges, name, *watched.values(), *delayed.values(), figures["expired"])
+    console().print(gauges)
+
+    backlog = report["clients"]["produce_backlog"]
+    say(f"Handlers were idle {report['handlers']['RequestHandlerAvgIdlePercent']:.1%} of the time.")
+    say(f"Produces queued at the client: {backlog['last']:,} now, {backlog['max']:,} at most.")
+    for kind in Kind:
+        for error, count in report["requests"][kind]["errors"].items():
+            if error != "NONE":
+                say(f"{kind} errors: {count:,} {error}")
+    changes = report["isr_changes"]
+    for change in changes[:10]:
+        say("At {at_ms:,.0f} ms, partition {partition}'s ISR became {isr}.".format(**change))
+    if len(changes) > 10:
+        say(f"--json lists all {len(changes):,} ISR changes.")
+
+
+def _statistics(summary: dict[str, Any]) -> list[Any]:
+    return [summary[name] for name in ("mean", "p50", "p99", "max")]
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        is_name = heading in ("Request", "Timing", "Purgatory")
+        table.add_column(heading, justify="left" if is_name else "right", overflow="fold")
+    return table
+
+
+def _add_row(table: Table, *cells: object) -> None:
+    def shown(cell: object) -> str:
+        if isinstance(cell, int | float):
+            return f"{cell:,}" if isinstance(cell, int) else f"{cell:,.1f}"
+        return "-" if cell is None else str(cell)
+
+    table.add_row(*(plain(shown(cell)) for cell in cells))

@@ -1,0 +1,24 @@
+"""Printing. Whatever came from a user stays text: no markup, and no control characters."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub("?", str(text)), style)
+
+
+def say(text: object = "", style: str = "") -> None:
+    console().print(plain(text, style), soft_wrap=True)
+
+
+def complain(text: object) -> None:
+    console(stderr=True).print(plain(text), soft_wrap=True)

@@ -1,0 +1,14 @@
+class AdvanceClock:
+    def advance_clock(self) -> None:
+        """Expire every operation that is due, then call `self.purge_if_due()`. About 6 lines.
+
+        The reaper calls it, holding no lock. `self.timer.take_due()` removes the due operations
+        from the timer and returns them, earliest first. `run()` is an operation's timeout path.
+        If that raises, pass the error to `self.report(operation, error)`, and carry on.
+        """
+        for operation in self.timer.take_due():
+            try:
+                operation.run()
+            except Exception as error:
+                self.report(operation, error)
+        self.purge_if_due()

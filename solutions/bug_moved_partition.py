@@ -1,0 +1,14 @@
+from purgatory_lab.broker import TopicPartition
+
+
+class Reassignment:
+    """Mixed into the broker of chapter 9, with its `produce_purgatory` and `fetch_purgatory`."""
+
+    def stop_replica(self, key: TopicPartition) -> None:
+        """The controller has moved the partition to other brokers. No lock is held.
+
+        After `forget_partition`, anything that asks about it gets NOT_LEADER_OR_FOLLOWER.
+        """
+        self.forget_partition(key)
+        self.produce_purgatory.check_and_complete(key)
+        self.fetch_purgatory.check_and_complete(key)

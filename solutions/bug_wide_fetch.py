@@ -1,0 +1,20 @@
+from collections.abc import Collection, Hashable
+
+from purgatory_lab import DelayedOperation
+
+
+class Parking:
+    def try_complete_else_watch(
+        self, operation: DelayedOperation, keys: Collection[Hashable]
+    ) -> bool:
+        """As in chapter 3. There is at least one key."""
+        with operation.lock:
+            if self.attempt(operation):
+                return True
+            self.watch(operation, keys)
+            if self.attempt(operation):
+                return True
+        self.timer.add(operation)
+        if operation.is_completed:
+            operation.cancel()
+        return False

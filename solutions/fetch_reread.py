@@ -1,0 +1,14 @@
+class FetchReread:
+    def on_complete(self) -> None:
+        """Answer with whatever the log holds now. 1 line.
+
+        `self.broker.read(self.request)` returns a response, and `self.respond(response)` sends it.
+        """
+        self.respond(self.broker.read(self.request))
+
+    def on_expiration(self) -> None:
+        """Count the expiry with `self.broker.count_expired_fetch(from_follower)`. 1 line.
+
+        `self.request.replica_id` is a follower's id, which may be 0, or None for a consumer.
+        """
+        self.broker.count_expired_fetch(self.request.replica_id is not None)

@@ -1,0 +1,44 @@
+from purgatory_lab.timers.nodes import (
+    DUE,
+    NONE,
+    Array,
+    deadline_of,
+    handle_of,
+    is_empty,
+    place,
+    pop_bucket,
+    release,
+    set_time,
+    take_first,
+)
+
+
+def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
+    """Chapter 4's `advance`, on the flat wheel. About 14 lines.
+
+    Write the handles of the due timers to the start of `fired`, earliest first, release their
+    nodes, and return how many there are. `fired` is long enough.
+
+        pop_bucket(wheel, now_ms)    the earliest queued bucket that is due by then, or NONE
+        deadline_of(wheel, bucket)   when it came due
+        set_time(wheel, time_ms)     move the wheel's time
+        is_empty(wheel, bucket), take_first(wheel, bucket)    DUE is a bucket too
+        place(wheel, node)           judging by the wheel's time: to a lower level, or to DUE
+        handle_of(wheel, node), release(wheel, node)
+
+    numba may fail to type `while (x := ...)`. Assign before the loop and at its end instead.
+    """
+    bucket = pop_bucket(wheel, now_ms)
+    while bucket != NONE:
+        set_time(wheel, deadline_of(wheel, bucket))
+        while not is_empty(wheel, bucket):
+            place(wheel, take_first(wheel, bucket))
+        bucket = pop_bucket(wheel, now_ms)
+    set_time(wheel, now_ms)
+    count = 0
+    while not is_empty(wheel, DUE):
+        node = take_first(wheel, DUE)
+        fired[count] = handle_of(wheel, node)
+        release(wheel, node)
+        count += 1
+    return count

@@ -1,0 +1,31 @@
+from collections.abc import Callable
+
+
+class AckWait:
+    """A write that waits until every follower has copied it. Mixed into a DelayedOperation."""
+
+    def __init__(
+        self, required_offset: int, offsets: dict[str, int], respond: Callable[[list[str]], None]
+    ) -> None:
+        super().__init__(timeout_ms=30_000)
+        self.required_offset = required_offset  # a follower at or past this has the write
+        self.offsets = offsets  # each follower's progress: the broker's own, kept up to date
+        self.respond = respond
+
+    def try_complete(self) -> bool:
+        """If every follower has the write, complete the operation. About 3 lines.
+
+        It is called any number of times, with `self.lock` held, whether or not anything has
+        changed. Return True only if this very call completed the operation.
+        """
+        if all(offset >= self.required_offset for offset in self.offsets.values()):
+            return self.force_complete()
+        return False
+
+    def on_complete(self) -> None:
+        """Call `self.respond` with a list of the followers that lack the write. About 2 lines.
+
+        It is called once, by event or by timeout. An empty list means success.
+        """
+        missing = [name for name, offset in self.offsets.items() if offset < self.required_offset]
+        self.respond(missing)

@@ -1,0 +1,30 @@
+from collections.abc import Hashable
+
+from purgatory_lab import DelayedOperation
+
+
+class Watchers:
+    """`self.lists` is a plain dict from a key to a list of operations. `self.lock` guards the
+    dict and every list in it. Any thread calls these methods, without holding that lock."""
+
+    def add(self, key: Hashable, operation: DelayedOperation) -> None:
+        """Put the operation at the end of the key's list. About 2 lines."""
+        with self.lock:
+            self.lists.setdefault(key, []).append(operation)
+
+    def snapshot(self, key: Hashable) -> list[DelayedOperation]:
+        """A copy of the key's list, which is empty if nobody watches the key. About 2 lines."""
+        with self.lock:
+            return list(self.lists.get(key, ()))
+
+    def drop_completed(self, key: Hashable) -> None:
+        """Remove from the key's list each operation that `is_completed`. About 6 lines.
+
+        If none is left, remove the key too. The key may be one that nobody watches.
+        """
+        with self.lock:
+            waiting = [op for op in self.lists.get(key, ()) if not op.is_completed]
+            if waiting:
+                self.lists[key] = waiting
+            else:
+                self.lists.pop(key, None)
