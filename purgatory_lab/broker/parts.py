@@ -12,7 +12,7 @@ from purgatory_lab.timers import Clock, NumbaWheelTimer, Timer
 
 @dataclass(frozen=True, kw_only=True)
 class Parts:
-    operation: type[DelayedOperation] = DelayedOperation
+    operation: type[DelayedOperation] = DelayedOperation  # type: ignore[type-abstract]
     purgatory: type[DelayedOperationPurgatory] = DelayedOperationPurgatory
     timer: Callable[[], Timer[Any]] = NumbaWheelTimer
     replica_manager: type[ReplicaManager] = ReplicaManager

@@ -21,7 +21,7 @@ class Release(StrEnum):
     HIGH_WATERMARK = "released by a follower's fetch"
     ISR_SHRINK = "released when the ISR shrank"
     LEADERSHIP = "released when leadership moved"
-    DEADLINE = "released by its deadline"
+    DEADLINE = "released by the deadline"
 
 
 @dataclass(slots=True, eq=False)

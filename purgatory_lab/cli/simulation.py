@@ -53,7 +53,7 @@ def simulate(
         complain(credit) if as_json else say(credit)
     run = _run(settings, parts)
     if plot:
-        from purgatory_lab.views.dashboard import Dashboard
+        from purgatory_lab.views.overview import Dashboard
 
         Dashboard().draw(run).save(plot)
     if as_json:

@@ -65,7 +65,7 @@ def assemble(answers: Answers, timer: str = "numba") -> Parts:
 
 def kernels_from(answers: Answers) -> Kernels:
     """The four kernels, uncompiled, even if an answer carries its own @njit."""
-    chosen = {
+    chosen: dict[str, Any] = {
         exercises()[name].methods[0]: getattr(answer, "py_func", answer)
         for name, answer in answers.items()
         if exercises()[name].part == "kernels"

@@ -1,0 +1,31 @@
+"""Figures and widgets. A widget is handed the parts to run, and has a plain function behind it."""
+
+from purgatory_lab.views.charts import bars, compare, lines
+from purgatory_lab.views.fetch import fetch_explorer, fetch_run
+from purgatory_lab.views.handlers import handler_pool, handler_run
+from purgatory_lab.views.lanes import timeline
+from purgatory_lab.views.overview import dashboard, dashboard_run
+from purgatory_lab.views.produce import produce_explorer, produce_run
+from purgatory_lab.views.purge import purge_explorer, purge_history
+from purgatory_lab.views.race import race_stepper
+from purgatory_lab.views.wheel import wheel_frames, wheel_stepper
+
+__all__ = [
+    "bars",
+    "compare",
+    "dashboard",
+    "dashboard_run",
+    "fetch_explorer",
+    "fetch_run",
+    "handler_pool",
+    "handler_run",
+    "lines",
+    "produce_explorer",
+    "produce_run",
+    "purge_explorer",
+    "purge_history",
+    "race_stepper",
+    "timeline",
+    "wheel_frames",
+    "wheel_stepper",
+]
