@@ -55,7 +55,7 @@ def simulate(
     if plot:
         from purgatory_lab.views.overview import Dashboard
 
-        Dashboard().draw(run).save(plot)
+        Dashboard(blocking=settings.handler_mode == "block").draw(run).save(plot)
     if as_json:
         given = [asdict(reading) for reading in reader.readings.values()]
         print(

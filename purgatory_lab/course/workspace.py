@@ -61,7 +61,7 @@ class Workspace:
         """Add the course's files, and bring those that were never edited up to date."""
         shipped, outcome = self._shipped(), Refresh()
         files = {
-            source.relative_to(material()).as_posix(): source.read_bytes()
+            source.relative_to(material()).as_posix(): _for_learner(source)
             for pattern in _SHIPPED
             for source in sorted(material().glob(pattern))
         }
@@ -152,6 +152,17 @@ def find_root() -> Path | None:
     """The nearest folder that holds a course: this one, one above it, or ./workspace."""
     here = Path.cwd()
     return next(filter(_holds_course, (here, here / DEFAULT_FOLDER, *here.parents)), None)
+
+
+def _for_learner(source: Path) -> bytes:
+    """A notebook loses its outputs, which would give away every prediction."""
+    if source.suffix != ".ipynb":
+        return source.read_bytes()
+    notebook = json.loads(source.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
 def _holds_course(folder: Path) -> bool:

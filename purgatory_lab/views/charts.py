@@ -10,12 +10,15 @@ _SERIES = ((ACCENT, "o"), (WORKING, "s"), (BLOCKED, "^"), (MUTED, "D"))
 
 
 def compare(what: str, guess: float | None, result: float, unit: str) -> Picture:
-    """Your prediction beside what happened. `guess` is None if you made none."""
+    """Your prediction beside what happened. `guess` is None if you made none.
+
+    The title is one sentence: `what`, the result, and its unit.
+    """
     if guess is not None and (not isinstance(guess, int | float) or not 0 <= guess < 1e15):
         raise ValueError(f"a prediction is a number of {unit}, or None, not {guess!r}")
-    picture = bars(f"{what}: {number(result)} {unit}", {"you": guess, "result": result}, unit)
+    picture = bars(f"{what} {number(result)} {unit}", {"you": guess, "result": result}, unit)
     picture.figure.axes[0].patches[0].set_color(MUTED)
-    picture.alt = f"Two bars, your prediction and the result. {what}, in {unit}."
+    picture.alt = f"Two bars, your prediction and the result: {what} … {unit}."
     return picture
 
 

@@ -46,7 +46,7 @@ class FetchPicture(Picture):
 
     def draw(self, run: Run) -> "FetchPicture":
         self.wipe()
-        lanes.draw_lanes(self.requests, lanes.client_lanes(run, 0, _WINDOW_MS), 0, _WINDOW_MS)
+        lanes.draw_lanes(self.requests, run, 0, _WINDOW_MS)
         fetches = run.trace.finished(Kind.CONSUMER)
         lanes.mark_outcomes(self.ends, ((r, r.remote_ms, r.size_bytes) for r in fetches))
         min_bytes, wait_ms = run.settings.fetch_min_bytes, run.settings.fetch_max_wait_ms

@@ -51,20 +51,20 @@ class HandlerPool(Picture):
         count, end_ms = run.settings.num_io_threads, run.settings.duration_ms
         boxes: dict[str, list[Any]] = defaultdict(list)
         for request in run.trace.requests:
-            for colour, begin, finish in lanes.phases(request, end_ms):
+            for colour, begin, finish in lanes.phases(request, run):
                 if colour in (WORKING, BLOCKED):
                     boxes[colour].append(lanes.box(begin, finish, request.handler + 1, 0.36))
         lanes.draw_boxes(self.handlers, boxes)
         self.handlers.set(xlim=(0, end_ms), ylim=(count + 0.5, 0.5), yticks=sorted({1, count}))
-        lanes.draw_lanes(self.clients, lanes.client_lanes(run, 0, end_ms), 0, end_ms)
+        lanes.draw_lanes(self.clients, run, 0, end_ms)
         queued_ms = max(
             (end_ms if math.isnan(r.taken_ms) else r.taken_ms) - r.read_ms
             for r in run.trace.requests
             if not math.isnan(r.read_ms)
         )
         self.title = (
-            f"Handlers are idle {run.handler_idle():.0%} of the time, "
-            f"and a request queues for one for up to {queued_ms:,.0f} ms"
+            f"Handlers are idle {run.handler_idle():.1%} of the time, "
+            f"and the longest wait for one is {queued_ms:,.0f} ms"
         )
         other = Kind.CONSUMER if run.settings.consumers else Kind.FOLLOWER
         self.caption = lanes.releases(run, Kind.PRODUCE, other)

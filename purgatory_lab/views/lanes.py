@@ -40,7 +40,7 @@ def timeline(run: Run, title: str, start_ms: float = 0, end_ms: float = 1000) ->
     picture.alt = f"Timeline of requests, one lane for each kind of client. {title}."
     picture.legend(key(blocked=run.settings.handler_mode == "block"), 36)
     axes = picture.axes(100, 68, 790, 210, "time (ms)")
-    draw_lanes(axes, client_lanes(run, start_ms, end_ms), start_ms, end_ms)
+    draw_lanes(axes, run, start_ms, end_ms)
     return picture
 
 
@@ -73,7 +73,7 @@ def mark_outcomes(axes: Axes, points: Iterable[tuple[RequestTrace, float, float]
         axes.plot(xs, ys, color=colour, marker=marker, ms=size, mec="white", ls="", zorder=4)
 
 
-def client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
+def _client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
     apart = run.settings.replication_factor - 1 <= _MOST_FOLLOWER_LANES
     lanes: Lanes = defaultdict(list)
     for request in run.trace.requests:
@@ -83,8 +83,9 @@ def client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
     return dict(sorted(lanes.items(), key=lambda lane: ("pfc".index(lane[0][0]), lane[0])))
 
 
-def draw_lanes(axes: Axes, lanes: Lanes, start_ms: float, end_ms: float) -> None:
+def draw_lanes(axes: Axes, run: Run, start_ms: float, end_ms: float) -> None:
     """Requests that overlap in time share their lane's height."""
+    lanes = _client_lanes(run, start_ms, end_ms)
     boxes: dict[str, list[Any]] = defaultdict(list)
     middles: dict[RequestTrace, float] = {}
     for lane, requests in enumerate(lanes.values()):
@@ -93,7 +94,7 @@ def draw_lanes(axes: Axes, lanes: Lanes, start_ms: float, end_ms: float) -> None
         for request, row in zip(requests, rows, strict=True):
             middles[request] = middle = lane - 0.4 + (row + 0.5) * height
             half = min(height * 0.4, 0.22)
-            for colour, begin, finish in phases(request, end_ms):
+            for colour, begin, finish in phases(request, run):
                 boxes[colour].append(box(begin, finish, middle, half))
     draw_boxes(axes, boxes)
     waited = [r for r in middles if r.release not in (None, Release.AT_ONCE)]
@@ -108,10 +109,12 @@ def draw_lanes(axes: Axes, lanes: Lanes, start_ms: float, end_ms: float) -> None
     axes.set(xlim=(start_ms, end_ms), ylim=(max(len(lanes), 1) - 0.5, -0.5))
 
 
-def phases(request: RequestTrace, end_ms: float) -> list[tuple[str, float, float]]:
-    """Each state that the request was in: its colour, start and end."""
+def phases(request: RequestTrace, run: Run) -> list[tuple[str, float, float]]:
+    """Each state that the request was in: its colour, start and end. Time on the wire is
+    left out, and time in the client's backlog counts as queued."""
     moments = (request.taken_ms, request.waiting_ms, request.handled_ms, request.answered_ms)
-    edges = [request.created_ms, *(end_ms if math.isnan(at) else at for at in moments)]
+    due_ms = round(request.created_ms + run.settings.network_delay_ms, 6)
+    edges = [due_ms, *(run.settings.duration_ms if math.isnan(at) else at for at in moments)]
     spans = zip((QUEUED, WORKING, BLOCKED, PARKED), edges, edges[1:], strict=False)
     return [(colour, begin, finish) for colour, begin, finish in spans if finish > begin]
 

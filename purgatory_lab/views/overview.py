@@ -32,13 +32,13 @@ def dashboard_run(
 
 
 class Dashboard(Picture):
-    def __init__(self) -> None:
+    def __init__(self, *, blocking: bool = False) -> None:
         super().__init__(560)
         self.alt = (
             "The broker dashboard: a timeline of requests, RemoteTimeMs for each kind, "
             "and the produce and fetch purgatories over time."
         )
-        self.legend(lanes.key(blocked=True), 36)
+        self.legend(lanes.key(blocked=blocking), 36)
         self.requests = self.axes(110, 68, 780, 205, "time (ms)")
         self.remote = self.axes(124, 372, 166, 136, "RemoteTimeMs")
         self.remote.set_yticks(range(len(Kind)), list(Kind))
@@ -61,7 +61,7 @@ class Dashboard(Picture):
         trace, duration_ms = run.trace, run.settings.duration_ms
         first = trace.requests[_MOST_REQUESTS_DRAWN:][:1]
         end_ms = max(1, min(_WINDOW_MS, duration_ms, *(request.created_ms for request in first)))
-        lanes.draw_lanes(self.requests, lanes.client_lanes(run, 0, end_ms), 0, end_ms)
+        lanes.draw_lanes(self.requests, run, 0, end_ms)
 
         summaries = [run.timing(kind, "RemoteTimeMs") for kind in Kind]
         tails = [summary.p99 or 0 for summary in summaries]

@@ -52,7 +52,7 @@ class ProducePicture(Picture):
 
     def draw(self, run: Run) -> "ProducePicture":
         self.wipe()
-        lanes.draw_lanes(self.requests, lanes.client_lanes(run, 0, _WINDOW_MS), 0, _WINDOW_MS)
+        lanes.draw_lanes(self.requests, run, 0, _WINDOW_MS)
         produces = run.trace.finished(Kind.PRODUCE)
         waited = [request for request in produces if request.release is not Release.AT_ONCE]
         lanes.mark_outcomes(self.waits, ((r, r.answered_ms, r.remote_ms) for r in waited))

@@ -142,7 +142,7 @@ def stuck_produce(parts: Parts) -> Scenario:
 
 
 def frozen_handlers(appender_class: Any, keys: tuple[str, str] = ("p0", "p1")) -> Scenario:
-    """Two fetches each wait for 200 bytes from two partitions. Two handlers append 100 each."""
+    """A fetch waits for 200 bytes from two partitions. Two handlers append 100 each."""
 
     def scenario() -> Race:
         appender = appender_class()

@@ -1,0 +1,317 @@
+"""Answers that a learner might give, as edits to the solution.
+
+`wrong(message, old, new, ...)` must be rejected with that message. `right(old, new, ...)` must
+pass. An `old` that ends in "…" runs to the end of the file.
+"""
+
+ANSWERS = []
+_exercise = None
+
+
+def exercise(name):
+    global _exercise
+    _exercise = name
+
+
+def wrong(message, *edits):
+    ANSWERS.append((_exercise, message, edits))
+
+
+def right(*edits):
+    ANSWERS.append((_exercise, None, edits))
+
+
+# fmt: off
+exercise("warm_up")
+wrong("Can a wait be negative?", "max(data_at_ms, 0)", "data_at_ms")
+wrong("Is 0 the same as None?", "if data_at_ms is None", "if not data_at_ms")
+wrong("Which comes first", "min(max(data_at_ms, 0), max_wait_ms)", "max(data_at_ms, 0)")
+right("    if data_at_ms is None…", "    return max_wait_ms if data_at_ms is None else sorted([0, data_at_ms, max_wait_ms])[1]")
+
+exercise("long_poll")
+WAIT = "self.changed.wait_for(lambda: len(self.records) > offset, max_wait_ms / 1000)"
+wrong("How many waiters", "notify_all()", "notify()")
+wrong("counts in seconds", "max_wait_ms / 1000", "max_wait_ms")
+wrong("A wake-up is not your record", WAIT, "len(self.records) > offset or self.changed.wait(max_wait_ms / 1000)")
+wrong("how much time is left", WAIT, "while len(self.records) <= offset and self.changed.wait(max_wait_ms / 1000): pass")
+wrong("That is polling", "self.changed.notify_all()", "pass", WAIT, "any(self.changed.wait_for(lambda: self.records[offset:], 0.01) for _ in range(max_wait_ms // 10))")
+wrong("Lost wake-up", "        with self.changed:\n            self.changed.wait_for…", """\
+        import time
+        end = time.monotonic() + max_wait_ms / 1000
+        while len(self.records) <= offset and time.monotonic() < end:
+            with self.changed:
+                self.changed.wait(end - time.monotonic())
+        return self.records[offset:]""")
+right("import threading", "import threading\nfrom time import monotonic", WAIT, """end = monotonic() + max_wait_ms / 1000
+            while not self.records[offset:] and (left := end - monotonic()) > 0:
+                self.changed.wait(left)""")
+
+exercise("threads_needed")
+wrong("What unit", " / 1000", "")
+wrong("Is a thread free while it works?", "wait_ms + work_ms", "wait_ms")
+wrong("Can one thread keep up?", "math.ceil", "round")
+right("    held_ms = wait…", "    return int(-(-requests_per_s * (wait_ms + work_ms) // 1000))")
+
+exercise("force_complete")
+wrong("answered 2 times", "with self.flag_lock:", "if True:")
+wrong("…rest of", "        with self.flag_lock:…", "        lost, self.completed_flag = self.completed_flag, True\n        if lost: return False\n        self.cancel(); self.on_complete(); return True")
+wrong("answered 2 times", "with self.flag_lock:", "with __import__('threading').Lock():")
+wrong("Who cancels it?", "        self.cancel()\n", "")
+wrong("Deadlock", "        self.cancel()\n        self.on_complete()", "            self.cancel()\n            self.on_complete()")
+wrong("switched off", "class ForceComplete:", "from purgatory_lab import DelayedOperation\nclass ForceComplete(DelayedOperation): pass\nclass Other:")
+right("class Force", "import threading\nMINE = threading.Lock()\nclass Force", "with self.flag_lock:", "with MINE:")
+right("with self.flag_lock:", "with self.lock:")
+
+exercise("timeout_path")
+wrong("Did this request expire?", "if self.force_complete():", "if self.force_complete() or True:")
+wrong("it comes first", "        if self.force_complete():…", "        self.on_expiration()\n        self.force_complete()")
+wrong("2 threads claim to have won", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
+wrong("does not look at the condition", "if self.force_complete():", "if not self.try_complete() and self.force_complete():")
+right("        if self.force_complete():…", "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
+
+exercise("try_complete")
+wrong("Does every follower have it?", "if all(", "if any(")
+wrong("At or past it", "offset >= self", "offset == self")
+wrong("Who sets the flag?", "return self.force_complete()", "self.on_complete()\n            return True")
+wrong("force_complete knows", "return self.force_complete()", "self.force_complete()\n            return True")
+wrong("runs on a timeout too", "self.respond(missing)", "self.respond([])")
+right("all(offset >= self.required_offset for offset in self.offsets.values())", "min(self.offsets.values(), default=10**9) >= self.required_offset")
+
+exercise("watcher_lists")
+wrong("Is it a copy?", "list(self.lists.get(key, ()))", "self.lists.get(key, [])")
+wrong("would leave a key behind", "list(self.lists.get(key, ()))", "list(self.lists.setdefault(key, []))")
+wrong("is a leak too", "if waiting:", "if key in self.lists:")
+wrong("is on no list", "with self.lock:\n            self.lists.setdefault", "if True:\n            self.lists.setdefault")
+right("self.lists.setdefault(key, []).append(operation)", "self.lists[key] = [*self.lists.get(key, []), operation]")
+
+exercise("check_and_complete")
+wrong("Whose lock is it?", "with operation.lock:", "if True:")
+wrong("Who tidies up?", "        self.watchers.drop_completed(key)\n", "")
+wrong("Why try one that has been answered?", "if not operation.is_completed:", "if True:")
+wrong("ConnectionError", "self.attempt(operation)", "operation.try_complete()")
+wrong("Count what the try returns", "if self.attempt(operation):", "if self.attempt(operation) or operation.is_completed:")
+right("        completed = 0…", """\
+        def tried(op):
+            with op.lock:
+                return not op.is_completed and self.attempt(op)
+        results = [tried(op) for op in self.watchers.snapshot(key)]
+        self.watchers.drop_completed(key)
+        return results.count(True)""")
+
+exercise("try_complete_else_watch")
+SECOND_TRY = "keys)\n            if self.attempt(operation):\n                return True\n"
+FIRST_TRY = "lock:\n            if self.attempt(operation):\n                return True\n"
+wrong("Who looks again?", SECOND_TRY, "keys)\n")
+wrong("Try before you watch", FIRST_TRY, "lock:\n")
+wrong("still in the timer", "            if operation.is_completed:\n                operation.cancel()\n", "")
+wrong("What event could ever wake it?", "if not keys:", "if False:")
+right("        if not operation.is_completed:…", "            self.timer.add(operation)\n        return False")
+
+exercise("wheel_slot")
+wrong("counting the one that now is in", "< self.now_ms", "<= self.now_ms")
+wrong("not at now", "deadline_ms // tick_ms < self.now_ms // tick_ms + self.slots", "deadline_ms - self.now_ms < tick_ms * self.slots")
+wrong("when its tick starts", "ticks * tick_ms", "deadline_ms")
+right("deadline_ms // tick_ms < self.now_ms // tick_ms + self.slots", "deadline_ms < self.now_ms - self.now_ms % tick_ms + tick_ms * self.slots")
+
+exercise("wheel_add")
+wrong("exactly now is due", "<= self.now_ms", "< self.now_ms")
+wrong("queued once", "if bucket.expiry_ms != expiry_ms:", "if True:")
+wrong("Was it queued again?", "!= expiry_ms:", "== -1:")
+wrong("self.slots times", "*= self.slots", "*= 20")
+right("level += 1\n            tick_ms *= self.slots", "level, tick_ms = level + 1, self.slots ** (level + 1)")
+
+exercise("wheel_cancel")
+wrong("Two links pointed at the entry", "        entry.next.prev = entry.prev\n", "")
+wrong("in no bucket?", "        entry.prev = entry.next = None\n", "")
+wrong("rely on this count", "        self.size -= 1\n", "")
+wrong("knows its neighbours", "        entry.prev.next =", "        [e for level in self.levels for bucket in level for e in bucket if e is entry]\n        entry.prev.next =")
+right("entry.next is None", "not entry.prev", "        entry.prev.next = entry.next\n        entry.next.prev = entry.prev", "        entry.prev.next, entry.next.prev = entry.next, entry.prev")
+
+exercise("wheel_advance")
+wrong("Place them again", "self.place(entry)\n", "self.due.append(entry)\n")
+wrong("What is self.now_ms", "self.now_ms = bucket.expiry_ms", "self.now_ms = now_ms")
+wrong("past the last bucket", "        self.now_ms = now_ms\n", "")
+wrong("no need to visit the ticks", "        while (bucket := self.pop_bucket(now_ms)) is not None:", "        for bucket in (b for t in range(self.now_ms, now_ms + 1) for b in iter(lambda: self.pop_bucket(t), None)):")
+right("self.now_ms = bucket.expiry_ms", "self.now_ms = now_ms", "fired = self.due.take_all()", "fired = sorted(self.due.take_all(), key=lambda e: e.deadline_ms)")
+
+exercise("kernel_reserve")
+wrong("does the head move on", "        set_first_free(wheel, next_of(wheel, node))\n", "")
+wrong("number and its generation", "= handle_of(wheel, node)", "= node")
+wrong("Does every cell get a handle", "range(len(handles))", "range(1)")
+right("    for i in range…", "    node = first_free(wheel)\n    for i in range(handles.size):\n        handles[i] = handle_of(wheel, node)\n        node = next_of(wheel, node)\n    set_first_free(wheel, node)")
+
+exercise("kernel_cancel")
+wrong("somebody else's now", "handle_of(wheel, node) == handle", "True")
+wrong("before release overwrites", "unlink(wheel, node)\n            release(wheel, node)", "release(wheel, node)\n            unlink(wheel, node)")
+wrong("is a leak", "            release(wheel, node)\n", "")
+right("def cancel", "import numba\n@numba.njit\ndef cancel", "if handle_of(wheel, node) == handle:", "if handle_of(wheel, node) != handle:\n            continue\n        else:")
+
+exercise("kernel_advance")
+wrong("before its node is released", "        fired[count] = handle_of(wheel, node)\n        release(wheel, node)", "        release(wheel, node)\n        fired[count] = handle_of(wheel, node)")
+wrong("What is the wheel's time", "set_time(wheel, deadline_of(wheel, bucket))", "set_time(wheel, now_ms)")
+wrong("is a leak", "        release(wheel, node)\n", "")
+right("    bucket = pop_bucket(wheel, now_ms)\n    while bucket != NONE:", "    while True:\n        bucket = pop_bucket(wheel, now_ms)\n        if not bucket:\n            break", "        bucket = pop_bucket(wheel, now_ms)\n    set_time", "    set_time")
+
+exercise("advance_clock")
+wrong("whole of the timeout path", "operation.run()", "operation.force_complete()")
+wrong("Who else will answer it?", "self.report(operation, error)\n", "self.report(operation, error)\n                break\n")
+wrong("nobody sees", "self.report(operation, error)\n", "pass\n")
+wrong("when no timeout is", "        self.purge_if_due()\n", "            self.purge_if_due()\n")
+right("for operation in self.timer.take_due():", "due = self.timer.take_due()\n        while due:\n            operation = due.pop(0)")
+
+exercise("reaper_loop")
+wrong("a handful of wake-ups", "min(sleep_ms, MAX_SLEEP_MS) / 1000", "0.001")
+wrong("sleep until next_wake_ms", "min(sleep_ms, MAX_SLEEP_MS) / 1000", "0.2")
+wrong("A purge can fall due", "min(sleep_ms, MAX_SLEEP_MS)", "sleep_ms")
+wrong("hold wakeup around advance_clock", "            self.advance_clock()\n            with self.timer.wakeup:", "            with self.timer.wakeup:\n                self.advance_clock()")
+wrong("slept through", "                wake_ms = self.timer.next_wake_ms()\n", "", "            with self.timer.wakeup:", "            wake_ms = self.timer.next_wake_ms()\n            with self.timer.wakeup:")
+right("        while True:…", """\
+        while not self.stopping:
+            with self.timer.wakeup:
+                wake = self.timer.next_wake_ms()
+                left = 200 if wake is None else max(0, min(200, wake - self.clock.now_ms))
+                self.timer.wakeup.wait(left * 0.001)
+            self.advance_clock()""")
+
+exercise("gauges")
+wrong("One counts entries", "sum(self.watchers.sizes().values())", "len(self.watchers.sizes())")
+wrong("One counts entries", "return len(self.timer)", "return self.watched")
+wrong("they are still there", "return len(self.timer)", "return self.estimate")
+wrong("changed size during iteration", "sum(self.watchers.sizes().values())", "sum(len(ops) for ops in self.watchers.lists.values())")
+right("sum(self.watchers.sizes().values())", "sum(size for _, size in self.watchers.sizes().items())")
+
+exercise("purge_rule")
+wrong("more than the interval have finished", "> self.purge", ">= self.purge")
+wrong("Count operations, not entries", "self.estimate - pending >", "self.watched >")
+wrong("start afresh", "            self.estimate = pending\n", "")
+wrong("What should the estimate be?", "self.estimate = pending", "self.estimate = 0")
+right("        pending = self…", "        if self.estimate <= self.num_delayed + self.purge_interval:\n            return\n        list(map(self.watchers.drop_completed, self.watchers.sizes()))\n        self.estimate = self.num_delayed")
+
+exercise("high_watermark")
+wrong("Can it fall?", "max(lowest, self.high_watermark.offset)", "lowest")
+wrong("about to rejoin", " or self.is_caught_up(follower, now_ms)", "")
+wrong("Why wait?", "replica_id in self.isr or", "True or")
+wrong("while the ISR is too small", "len(self.isr) < self.min_isr", "False")
+right("        lowest = self.log…", "        ends = [f.end_offset for i, f in self.followers.items() if self.is_caught_up(f, now_ms) or i in self.isr]\n        return max(self.high_watermark.offset, min([self.log.end.offset, *ends]))")
+
+exercise("produce_outcome")
+wrong("already one past", "< required_offset", "<= required_offset")
+wrong("may yet come back", "offset < required_offset:", "offset < required_offset and len(self.isr) >= self.min_isr:")
+wrong("Only the leader can vouch", "if not self.is_leader:", "if not self.is_leader and self.high_watermark.offset < required_offset:")
+right("        if self.high_watermark…", "        if required_offset <= self.high_watermark.offset:\n            return Error.NONE if len(self.isr) >= self.min_isr else Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND")
+
+exercise("delayed_produce")
+ASK = "status.outcome = self.broker.produce_outcome(status.key, status.required_offset)\n"
+wrong("waits for every partition", "if any(", "if all(")
+wrong("never changes", "if status.outcome is None:\n                " + ASK, "if True:\n                " + ASK)
+wrong("Is the second asked", ASK, ASK + "                if status.outcome is None:\n                    return False\n")
+wrong("Count the pending partitions only", "error = Error.REQ", "error = status.outcome = Error.REQ")
+right("        response = {}", "        return self.respond({s.key: ProduceResult(s.outcome or Error.REQUEST_TIMED_OUT, s.base_offset) for s in self.statuses})")
+
+exercise("fetch_bytes")
+wrong("not records", "end.byte - start.byte", "end.offset - start.offset")
+wrong("How much can the response carry?", "min(end.byte - start.byte, max_bytes)", "end.byte - start.byte")
+wrong("named from two segments", "start.offset == end.offset", "start == end")
+right("start.offset == end.offset", "start.segment != end.segment")
+
+exercise("fetch_exits")
+wrong("Add up all the partitions", "total += ", "total = ")
+wrong("Exactly the minimum", "total >= ", "total > ")
+wrong("who is asking", "status.wanted, self.request.replica_id)\n            except", "status.wanted, None)\n            except")
+wrong("whatever the segments say", "start.offset < end.offset and start.segment < end.segment", "start.segment != end.segment")
+wrong("find the new leader", "PartitionError:\n                return self.force_complete()", "PartitionError:\n                continue")
+right("        return total >=…", "            if total >= self.request.min_bytes:\n                return self.force_complete()\n        return False")
+
+exercise("fetch_reread")
+wrong("This follower's is 0", "self.request.replica_id is not None", "bool(self.request.replica_id)")
+wrong("and only it", "        self.broker.count_exp", "        self.respond({})\n        self.broker.count_exp")
+wrong("on_complete is what answers", "self.respond(self.broker.read(self.request))", "self.broker.read(self.request)")
+right("self.request.replica_id is not None", "from_follower=isinstance(self.request.replica_id, int)")
+
+exercise("wake_ups")
+ROSE = "self.produce_purgatory.check_and_complete(key)\n        self.fetch_purgatory.check_and_complete(key)\n\n    def after_high"
+wrong("Which event does it wait for?", ROSE, ROSE.replace("\n        self.fetch", "\n            self.fetch"))
+wrong("Each needless check costs", "if high_watermark_rose:", "if True:")
+wrong("Who checked its purgatory?", '2 lines."""\n        self.fetch_purgatory.check_and_complete(key)', '2 lines."""')
+right("if high_watermark_rose:\n            self.produce_purgatory.check_and_complete(key)", "if high_watermark_rose:\n            return self.after_high_watermark_rose(key)")
+
+exercise("tuning")
+wrong("at most 25 fetches", "20_000", "1")
+wrong("at most 100 ms", "20_000", "1_000_000")
+wrong("at most 300 ms", ": 250", ": 500")
+wrong("Only the consumer is yours", ": 250", ': 250, "produce.rate": 1')
+right("20_000", "17_000", ": 250", ": 220")
+
+exercise("bug_growing_heap")
+wrong("What causes a sweep", "self.estimate - pending >", "pending >")
+wrong("This sweep would run on every tick", "self.estimate - pending >", "self.watched >")
+wrong("keys left", "self.watchers.drop_completed(key)", "self.watchers.lists[key] = [op for op in self.watchers.lists[key] if not op.is_completed]")
+right("        pending = self…", """\
+        dead = {op for key in self.watchers.sizes() for op in self.watchers.snapshot(key) if op.is_completed} if self.estimate % 100 == 0 or self.purge_interval < 100 else ()
+        if len(dead) > self.purge_interval * 0.9 + 1:
+            for key in self.watchers.sizes():
+                self.watchers.drop_completed(key)""")
+
+exercise("bug_idle_cpu")
+wrong("a handful of wake-ups", "min(delay, MAX_SLEEP_S)", "0.001")
+wrong("sleep until next_wake_ms", "now_ms) / 1000", "now_ms)")
+wrong("A purge can fall due", "min(delay, MAX_SLEEP_S)", "delay")
+right("return MAX_SLEEP_S", "return 200", "now_ms) / 1000", "now_ms)", "min(delay, ", "min(delay / 1000, ")
+
+exercise("bug_wide_fetch")
+wrong("Who looks again?", SECOND_TRY, "keys)\n")
+wrong("Try before you watch", FIRST_TRY, "lock:\n")
+wrong("the purge relies on its count", "self.watch(operation, keys)", "[self.watch(operation, [key]) for key in keys]")
+right("        self.timer.add(operation)…", "            self.timer.add(operation)\n            return False")
+
+exercise("bug_lost_watcher")
+wrong("is on no list", "            operations.append", "        with self.lock:\n            operations.append")
+wrong("is on no list", "        with self.lock:\n            operations = self.lists.setdefault(key, [])\n            operations.append(operation)", "        self.lists.setdefault(key, []).append(operation)")
+wrong("is a leak too", "if not operations:", "if False:")
+right("operations = self.lists.setdefault(key, [])\n            operations.append(operation)", "self.lists[key] = self.lists.get(key, []) + [operation]")
+
+exercise("bug_spinning_consumer")
+wrong("will never grow", " or start.segment != end.segment", "")
+wrong("whatever the segments say", "if start.offset == end.offset:", "if start == end:")
+wrong("past the readable end", "if start.offset == end.offset:", "if start.offset >= end.offset:")
+right("            if start.offset == end.offset:\n                continue\n", "", "start.segment != end.segment", "(start.segment < end.segment and start.offset < end.offset)")
+
+exercise("bug_clock_step")
+wrong("the same clock?", "origin_ms = clocks.monotonic_ms()", "origin_ms = clocks.wall_ms()")
+wrong("the same clock?", "now_ms = self.clocks.monotonic_ms()", "now_ms = self.clocks.wall_ms()")
+wrong("Which clock can be set?", "origin_ms = clocks.monotonic_ms()", "origin_ms = clocks.wall_ms()", "now_ms = self.clocks.monotonic_ms()", "now_ms = self.clocks.wall_ms()", "self.clocks.monotonic_ms() - self.origin_ms + timeout_ms", "self.wheel.now_ms + (name == 'B') + timeout_ms")
+right("origin_ms = clocks.monotonic_ms()", "origin_ms = 0")
+
+exercise("bug_stuck_produce")
+TAKE = "with operation.lock:\n                    completed += self.attempt(operation)"
+wrong("Lost wake-up", TAKE, "if operation.lock.acquire(False) or operation.lock.acquire(False):\n                    completed += self.attempt(operation)\n                    operation.lock.release()")
+wrong("Whose lock is it?", "with operation.lock:", "if True:")
+wrong("Lost wake-up", TAKE, """operation.again = True
+                if operation.lock.acquire(False):
+                    while operation.again and not operation.is_completed:
+                        operation.again = False
+                        completed += self.attempt(operation)
+                    operation.lock.release()""")
+right(TAKE, "operation.lock.acquire()\n                completed += self.attempt(operation)\n                operation.lock.release()")
+
+exercise("bug_frozen_handlers")
+POKE = "        self.fetch_purgatory.check_and_complete(key)\n"
+wrong("was not woken", POKE, "")
+wrong("was not woken", POKE, "", "        with self.locks[key]:\n            self.sizes[key] +=", POKE + "        with self.locks[key]:\n            self.sizes[key] +=")
+wrong("still needs its lock", "with self.locks[key]:\n            self.sizes[key] +=", "if True:\n            self.sizes[key] +=")
+right("with self.locks[key]:\n            self.sizes[key] += size_bytes", "self.locks[key].acquire()\n        self.sizes[key] = self.size_of(key) + size_bytes\n        self.locks[key].release()")
+
+exercise("bug_moved_partition")
+FORGET = "        self.forget_partition(key)\n"
+wrong("at 30,000 ms, by its timeout", FORGET, "", POKE, POKE + FORGET)
+wrong("at 500 ms, by its timeout", POKE, "")
+wrong("never answered", "produce_purgatory.check_and_complete", "produce_purgatory.cancel_for_key")
+right("        self.produce_purgatory.check…", "        self.after_leadership_lost(key)")
+# fmt: on
+
+
+def edited(source, edits):
+    for old, new in zip(edits[::2], edits[1::2], strict=True):
+        start = source.rindex(old.removesuffix("…"))
+        source = source[:start] + new + ("\n" if old.endswith("…") else source[start + len(old) :])
+    return source

@@ -1,0 +1,66 @@
+import json
+from collections import Counter
+
+import pytest
+
+from purgatory_lab.course import progress
+from purgatory_lab.course.catalogue import exercises, material
+from purgatory_lab.course.isolation import check_file
+from purgatory_lab.course.verdict import Status
+from tests.course.answers import ANSWERS, edited
+
+
+def test_every_starter_reads_not_started(workspace, cli):
+    done = cli("check", "--json", "--workspace", workspace.root)
+    assert done.returncode == 0
+    assert [(row["exercise"], row["file"], row["status"]) for row in json.loads(done.stdout)] == [
+        (name, f"exercises/{name}.py", "not started") for name in exercises()
+    ]
+
+
+def test_every_solution_passes(solved_report):
+    assert [row for row in solved_report if row["status"] != "passed"] == []
+    assert len(solved_report) == len(exercises())
+
+
+@pytest.mark.parametrize("folder", ["exercises", "solutions"])
+def test_every_file_is_in_the_catalogue(folder):
+    assert {path.stem for path in (material() / folder).glob("*.py")} == set(exercises())
+
+
+def test_each_exercise_has_hints_three_wrong_answers_and_another_right_one():
+    counts = Counter((name, message is None) for name, message, _ in ANSWERS)
+    for name, exercise in exercises().items():
+        assert counts[name, False] >= 3 and counts[name, True] >= 1, name
+        assert len(exercise.hints) >= 2, name
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "edits"),
+    ANSWERS,
+    ids=[f"{name}: {message or 'right'}" for name, message, _ in ANSWERS],
+)
+def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits):
+    exercise, path = exercises()[name], tmp_path / f"{name}.py"
+    path.write_text(edited(exercise.solution.read_text(encoding="utf-8"), edits), encoding="utf-8")
+    verdict = check_file(exercise, path)
+    if message is None:
+        assert verdict.status is Status.PASSED, verdict.message
+    else:
+        assert verdict.status is Status.FAILED
+        assert verdict.message.startswith("Scenario: ")
+        assert message in verdict.message
+
+
+@pytest.mark.parametrize("name", [name for name in exercises() if name.startswith("bug_")])
+def test_each_bug_is_still_there_after_an_edit_that_mends_nothing(workspace, name):
+    exercise = exercises()[name]
+    workspace.save(exercise, exercise.starter.read_bytes() + b"\nTOUCHED = True\n")
+    assert progress.check(workspace, exercise).status is Status.FAILED
+
+
+@pytest.mark.slow
+def test_the_checks_reject_mutants_of_the_solutions():
+    from tools import mutants
+
+    assert mutants.main([]) == 0

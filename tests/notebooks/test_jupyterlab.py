@@ -1,0 +1,69 @@
+import contextlib
+import os
+import re
+import subprocess
+import sys
+import threading
+
+import psutil
+from playwright.sync_api import expect
+
+from purgatory_lab.course.catalogue import exercises
+from tests.browser import PATIENCE_MS, new_page
+
+
+@contextlib.contextmanager
+def jupyterlab(root, home):
+    """Runs `start`, and gives the link that it prints."""
+    places = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    command = [sys.executable, "-m", "purgatory_lab", "start", root, "--no-browser", "--port", "0"]
+    environment = os.environ | {name: str(home / name) for name in places}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
+        try:
+            links = (
+                re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+", line) for line in server.stderr
+            )
+            link = next(filter(None, links))[0]
+            threading.Thread(target=server.stderr.read, daemon=True).start()
+            yield link
+        finally:
+            for process in psutil.Process(server.pid).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            server.kill()
+
+
+def run_menu(page, item):
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.get_by_role("menuitem", name=item, exact=True).click()
+
+
+def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_path):
+    exercise = exercises()["wake_ups"]
+    solved.save(exercise, exercise.starter.read_bytes())
+    answer = exercise.solution.read_text(encoding="utf-8") + "# typed in the cell\n"
+    expect.set_options(timeout=PATIENCE_MS)
+    with new_page() as page, jupyterlab(solved.root, tmp_path) as link:
+        page.goto(link)
+        expect(page.get_by_role("heading", name="9. The broker")).to_be_visible()
+        expect(page.get_by_text(re.compile(r"\| Idle"))).to_be_visible()
+        page.locator(".jp-CodeCell .cm-content", has_text="%%exercise wake_ups").click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.insert_text(f"%%exercise wake_ups\n{answer}")
+        run_menu(page, "Run All Cells")
+        expect(page.get_by_text("✓ wake_ups: passed")).to_be_attached()
+        assert solved.read(exercise).decode() == answer
+
+        cell = page.locator(".jp-CodeCell", has_text="dashboard(parts)")
+        expect(cell).to_contain_text(
+            re.compile(r"delayed_produce.*wake_ups\.\s+The library's: none", re.S)
+        )
+        expect(page.get_by_text("Using your tuning.")).to_be_attached()
+        picture = cell.locator("img.widget-image")
+        for label in ("fetch.min.bytes", "fetch.max.wait.ms", "follower lag"):
+            before = picture.screenshot()
+            source = picture.get_attribute("src")
+            cell.locator(".widget-slider", has_text=label).get_by_role("slider").press("ArrowLeft")
+            expect(picture).not_to_have_attribute("src", source)
+            assert picture.screenshot() != before
+        expect(page.get_by_text("Jupyter news")).to_have_count(0)

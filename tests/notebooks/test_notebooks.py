@@ -1,0 +1,63 @@
+import copy
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from purgatory_lab.course.catalogue import chapters, exercises, material
+from tools import notebooks
+
+every_chapter = pytest.mark.parametrize("chapter", chapters())
+
+
+def shipped(chapter):
+    return notebooks.read(material() / chapters()[chapter])
+
+
+@every_chapter
+def test_cells_and_walk_throughs_equal_the_files(chapter):
+    notebook = shipped(chapter)
+    fresh = copy.deepcopy(notebook)
+    notebooks.synchronise(fresh)
+    assert fresh == notebook, "run `make notebooks`"
+    names = [name for name, exercise in exercises().items() if exercise.chapter == chapter]
+    sources = [cell.source for cell in notebook.cells]
+    assert re.findall(r"^%%exercise (\w+)", "\n".join(sources), re.MULTILINE) == names
+    assert (
+        list(filter(None, (cell.metadata.get("walkthrough") for cell in notebook.cells))) == names
+    )
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+
+
+@every_chapter
+def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, chapter):
+    shutil.copy(material() / chapters()[chapter], workspace.root / chapters()[chapter])
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "--nbval",
+        "--nbval-current-env",
+        chapters()[chapter],
+    ]
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+
+
+@every_chapter
+def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
+    notebook = shipped(chapter)
+    notebooks.execute(notebook, solved)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+    printed = "".join(output.get("text", "") for output in outputs)
+    shown = "".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+    assert "the reference" not in printed
+    assert set(re.findall(r"The library's: (.*)", printed)) <= {"none."}
+    mine = [name for name, exercise in exercises().items() if exercise.chapter == chapter]
+    for name in mine:
+        assert f"✓ {name}: passed" in shown
+        assert name in printed or printed.count("With your fix") == len(mine)
+        assert solved.read(exercises()[name]) == exercises()[name].solution.read_bytes()

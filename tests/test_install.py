@@ -1,0 +1,76 @@
+"""The course, installed as a stranger would install it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from purgatory_lab.course.catalogue import chapters, exercises, material
+
+pytestmark = pytest.mark.slow
+
+
+def run(*command, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, errors="replace", **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def scripts(venv):
+    return venv / ("Scripts" if os.name == "nt" else "bin")
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of the files as they are now, committed or not."""
+    root = tmp_path / "a clone"
+    listing = run("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=material())
+    for name in filter(lambda name: (material() / name).is_file(), listing.split("\0")):
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(material() / name, root / name)
+    run("git", "init", cwd=root)
+    run("git", "add", ".", cwd=root)
+    run("git", "-c", "user.name=test", "-c", "user.email=test@invalid", "commit", "-mx", cwd=root)
+    return root
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_init_gives_a_workspace_whose_notebooks_run(clone, tmp_path, source):
+    if source == "wheel":
+        run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", clone)
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    else:
+        requirement = f"git+{clone.as_uri()}"
+    venv, work = tmp_path / "venv", tmp_path / "work"
+    run(sys.executable, "-m", "venv", venv)
+    python, command = scripts(venv) / "python", scripts(venv) / "purgatory-lab"
+    pip = ["uv", "pip"] if shutil.which("uv") else [python, "-m", "pip"]
+    environment = os.environ | {"VIRTUAL_ENV": str(venv)}
+    run(*pip, "install", "-c", "constraints.txt", requirement, cwd=clone, env=environment)
+    shutil.move(clone, tmp_path / "gone")
+    environment["PATH"] = os.pathsep.join([str(scripts(venv)), os.environ["PATH"]])
+
+    run(command, "init", work)
+    shutil.copytree(work / "solutions", work / "exercises", dirs_exist_ok=True)
+    report = json.loads(run(command, "check", "--json", cwd=work))
+    assert [row["status"] for row in report] == ["passed"] * len(exercises())
+    wanted = chapters().values() if source == "wheel" else [chapters()[9]]
+    run(scripts(venv) / "jupyter-execute", "--inplace", *wanted, cwd=work, env=environment)
+    assert "The library's: none." in (work / chapters()[9]).read_text(encoding="utf-8")
+
+
+def test_with_no_uv_the_lab_task_makes_its_own_environment(clone):
+    folders = os.environ["PATH"].split(os.pathsep)
+    path = os.pathsep.join(folder for folder in folders if not shutil.which("uv", path=folder))
+    output = run(
+        sys.executable, "tasks.py", "lab", "--help", cwd=clone, env=os.environ | {"PATH": path}
+    )
+    assert "open JupyterLab on the next chapter" in output
+    assert "uv =" not in Path(clone, ".venv", "pyvenv.cfg").read_text()
+    run(scripts(clone / ".venv") / "purgatory-lab", "reset", "warm_up", cwd=clone / "notebooks")
+    assert (clone / "workspace" / "exercises" / "warm_up.py").is_file()
+    assert run("git", "status", "--porcelain", cwd=clone) == ""

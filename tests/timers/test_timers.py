@@ -1,0 +1,100 @@
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from purgatory_lab import HeapTimer, ManualClock, NumbaWheelTimer, WheelTimer
+from purgatory_lab.timers.flat_wheel import FlatWheel
+from purgatory_lab.timers.jit import compile_kernels
+from purgatory_lab.timers.nodes import MAX_TIME_MS
+
+every_timer = pytest.mark.parametrize(
+    "new_timer",
+    [HeapTimer, WheelTimer, partial(WheelTimer, 3), NumbaWheelTimer],
+    ids=["heap", "wheel", "wheel of 3", "numba"],
+)
+spans = st.integers(0, 25) | st.integers(0, 9000) | st.integers(0, 10**10)
+programs = st.lists(
+    st.tuples(st.sampled_from(["add", "add", "add late", "cancel", "advance"]), spans), max_size=80
+)
+
+
+@every_timer
+@given(program=programs)
+def test_agrees_with_a_plain_dictionary(new_timer, program):
+    timer, pending, handles, now_ms = new_timer(), {}, [], 0
+    for action, amount in program:
+        if action.startswith("add"):
+            deadline_ms = now_ms + (amount if action == "add" else -amount)
+            pending[len(handles)] = max(deadline_ms, now_ms)
+            handles.append(timer.add(deadline_ms, len(handles)))
+        elif action == "cancel" and handles:
+            task = amount % len(handles)
+            assert timer.cancel(handles[task]) == (pending.pop(task, None) is not None)
+        else:
+            now_ms += amount
+            due = sorted(deadline for deadline in pending.values() if deadline <= now_ms)
+            assert [pending.pop(task) for task in timer.advance(now_ms)] == due
+        assert len(timer) == len(pending)
+        if pending:
+            assert timer.next_wake_ms() <= min(pending.values())
+
+
+@every_timer
+def test_following_the_wake_times_fires_each_timer_on_its_millisecond(new_timer):
+    timer, fired = new_timer(), []
+    for deadline_ms in range(1, 500):
+        timer.add(deadline_ms, deadline_ms)
+    while len(timer):
+        now_ms = timer.next_wake_ms()
+        fired += [(now_ms, task) for task in timer.advance(now_ms)]
+    assert fired == [(deadline_ms, deadline_ms) for deadline_ms in range(1, 500)]
+
+
+@every_timer
+def test_a_stale_handle_cancels_nothing_however_often_nodes_are_reused(new_timer):
+    timer = new_timer()
+    stale = [timer.add(1, "old") for _ in range(3000)]
+    timer.advance(1)
+    for _ in range(3000):
+        timer.add(2, "new")
+    assert not any(timer.cancel(handle) for handle in stale)
+    assert timer.advance(2) == ["new"] * 3000
+
+
+def test_the_kernels_are_machine_code():
+    assert all(kernel.nopython_signatures for kernel in compile_kernels())
+
+
+def test_the_compiled_kernels_refuse_stale_handles_themselves():
+    wheel = FlatWheel(compile_kernels(), capacity=1)
+    old = wheel.add([5])
+    wheel.advance(5)
+    new = wheel.add([9])
+    assert wheel.cancel(old) == 0
+    assert wheel.advance(9).tolist() == new.tolist()
+
+
+def test_a_deadline_beyond_the_flat_wheel_is_refused():
+    timer = NumbaWheelTimer()
+    with pytest.raises(ValueError, match="the wheel reaches"):
+        timer.add(MAX_TIME_MS + 1, "never")
+    assert len(timer) == 0
+
+
+@pytest.mark.parametrize("delta_ms", [-1, float("nan"), float("inf")])
+def test_a_clock_only_moves_forward(delta_ms):
+    with pytest.raises(ValueError, match="forward"):
+        ManualClock().advance(delta_ms)
+
+
+def test_the_command_line_and_a_heap_purgatory_load_nothing_heavy():
+    code = (
+        "import sys, purgatory_lab.cli, purgatory_lab as lab\n"
+        "lab.DelayedOperationPurgatory('x', timer=lab.HeapTimer).close()\n"
+        "print({'numba', 'matplotlib', 'ipywidgets'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
