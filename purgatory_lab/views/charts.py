@@ -18,19 +18,19 @@ def compare(what: str, guess: float | None, result: float, unit: str) -> Picture
         raise ValueError(f"a prediction is a number of {unit}, or None, not {guess!r}")
     picture = bars(f"{what} {number(result)} {unit}", {"you": guess, "result": result}, unit)
     picture.figure.axes[0].patches[0].set_color(MUTED)
-    picture.alt = f"Two bars, your prediction and the result: {what} … {unit}."
     return picture
 
 
 def bars(title: str, values: Mapping[str, float | None], unit: str) -> Picture:
     picture = Picture(95 + 32 * len(values))
     picture.title = title
-    picture.alt = f"Bar chart, in {unit}, of: {'; '.join(values)}."
     left = 30 + 8 * max(map(len, values))
     axes = picture.axes(left, 42, 840 - left, 32 * len(values), unit)
     lengths = [value or 0 for value in values.values()]
     drawn = axes.barh(range(len(values)), lengths, 0.65, color=ACCENT)
     labels = ["no prediction yet" if value is None else number(value) for value in values.values()]
+    readings = "; ".join(map("{}: {}".format, values, labels))
+    picture.alt = f"{title}. Bar chart, in {unit}. {readings}."
     axes.bar_label(drawn, labels, padding=4, size=11)
     axes.set_yticks(range(len(values)), list(values), size=11, parse_math=False)
     axes.set(xlim=(0, max(lengths) * 1.03 or 1), ylim=(len(values) - 0.5, -0.5))
@@ -49,7 +49,7 @@ def lines(
     """Up to four series. With `log`, both axes are logarithmic."""
     picture = Picture(360)
     picture.title = title
-    picture.alt = f"Line chart of {y_label} against {x_label}, for: {'; '.join(series)}."
+    picture.alt = f"{title}. Line chart of {y_label} against {x_label}, for: {'; '.join(series)}."
     axes = picture.axes(95, 70, 780, 235, x_label, y_label)
     axes.yaxis.set_label_coords(-0.095, 0.5)
     for (name, values), (colour, marker) in zip(series.items(), _SERIES, strict=False):

@@ -31,7 +31,7 @@ class Picture:
     def __init__(self, height_px: int) -> None:
         self.figure = Figure((WIDTH_PX / _DPI, height_px / _DPI), _DPI, facecolor="white")
         self.canvas = FigureCanvasAgg(self.figure)
-        self.alt = ""  # what it shows, in words that do not depend on the data
+        self.alt = ""  # what it shows, for those who cannot see it
         self.caption = ""  # what this drawing shows, with its figures
         self._height_px = height_px
         self._title = self.figure.text(

@@ -156,7 +156,7 @@ exercise("advance_clock")
 wrong("whole of the timeout path", "operation.run()", "operation.force_complete()")
 wrong("Who else will answer it?", "self.report(operation, error)\n", "self.report(operation, error)\n                break\n")
 wrong("nobody sees", "self.report(operation, error)\n", "pass\n")
-wrong("when no timeout is", "        self.purge_if_due()\n", "            self.purge_if_due()\n")
+wrong("when no timeout is", "for operation in self.timer.take_due():", "for operation in (due := self.timer.take_due()):", "self.purge_if_due()\n", "due and self.purge_if_due()\n")
 right("for operation in self.timer.take_due():", "due = self.timer.take_due()\n        while due:\n            operation = due.pop(0)")
 
 exercise("reaper_loop")

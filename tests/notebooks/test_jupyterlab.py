@@ -35,7 +35,7 @@ def jupyterlab(root, home):
 
 def run_menu(page, item):
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name=item, exact=True).click()
+    page.locator(".lm-Menu").get_by_text(item, exact=True).click()
 
 
 def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_path):

@@ -122,8 +122,8 @@ def test_fetches_that_a_client_abandons_stay_parked_until_their_own_deadline():
     bench.produce()
     for attempt in range(1, 7):
         fetches.append(bench.fetch(min_bytes=5120, max_wait_ms=30_000))
-        bench.until(attempt * 10_000 - 1)
-    assert bench.cluster.broker.fetch_purgatory.num_delayed == 3
+        bench.until(attempt * 10_000)
+    assert bench.cluster.trace.purgatories["Fetch"].num_delayed.max == 3
     assert (fetches[0].received_ms, fetches[0].size_bytes) == (about(30_000), 100)
 
 

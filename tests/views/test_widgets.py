@@ -28,9 +28,8 @@ def move(live, **values):
 
 
 def marks(axes, colour):
-    return [
-        tuple(xy) for line in axes.lines if line.get_color() == colour for xy in line.get_xydata()
-    ]
+    lines = [line for line in axes.lines if line.get_transform() == axes.transData]
+    return [tuple(xy) for line in lines if line.get_color() == colour for xy in line.get_xydata()]
 
 
 def span_ms(axes, colour):
@@ -50,7 +49,8 @@ def test_each_control_changes_the_picture_and_coming_back_restores_it(make):
     first = bytes(live.image.value)
     for name, control in live.controls.items():
         start, pictures = control.index, []
-        for control.index in (0, len(control.options) - 1):
+        for end in (0, len(control.options) - 1):
+            control.index = end
             assert "failed:" not in live.caption.value
             pictures.append(bytes(live.image.value))
             title = live.picture.figure.texts[0].get_window_extent()
