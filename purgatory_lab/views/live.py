@@ -22,7 +22,7 @@ class Live:
         self.picture = draw(**self._values())
         self._draw = draw
         size = {"width": f"{WIDTH_PX}px", "max_width": "100%", "object_fit": "contain"}
-        self.image = ipywidgets.Image(format="png", layout=size, tooltip=self.picture.alt)
+        self.image = ipywidgets.Image(format="png", layout=size)
         self.caption = ipywidgets.HTML(layout={"max_width": f"{WIDTH_PX}px"})
         panel = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
         self.widget = ipywidgets.VBox([panel, self.image, self.caption])
@@ -35,7 +35,10 @@ class Live:
 
     def _show(self) -> None:
         self.image.value = self.picture.png()
-        self.caption.value = paragraph(self.picture.caption)
+        # An Image takes no alt text, so a screen reader gets it here.
+        alt = html.escape(f"{self.picture.title}. {self.picture.alt}", quote=True)
+        described = f'<span role="img" aria-label="{alt}"></span>'
+        self.caption.value = described + paragraph(self.picture.caption)
 
     def _redraw(self, _: object) -> None:
         try:
@@ -67,7 +70,7 @@ def slider(label: str, values: Iterable[int], value: int) -> Any:
         description=label,
         continuous_update=False,
         style={"description_width": "150px"},
-        layout={"width": "440px"},
+        layout={"width": "410px"},
     )
 
 
@@ -79,5 +82,5 @@ def choice(label: str, values: Iterable[str], value: str) -> Any:
         value=value,
         description=label,
         style={"description_width": "150px", "button_width": "auto"},
-        layout={"width": "440px", "display": "flex"},
+        layout={"width": "410px", "display": "flex"},
     )
