@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TASKS := lab test test-slow lint notebooks mutants
+TASKS := lab test test-slow lint notebooks mutants site bundle hub
 
 .PHONY: $(TASKS)
 $(TASKS):

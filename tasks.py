@@ -31,7 +31,13 @@ TASKS = {
     ],
     "notebooks": [["-m", "tools.notebooks"]],
     "mutants": [["-m", "tools.mutants"]],
+    "site": [["-m", "tools.site"]],
+    "bundle": [["-m", "tools.bundle"]],
+    "hub": [["-m", "jupyterhub", "--config", "deploy/jupyterhub_config.py"]],
 }
+# Each set of extras is the start of the next, so a larger install also serves a smaller need.
+_EXTRAS = {"lab": "", "test": "dev", "lint": "dev", "notebooks": "dev"}
+_ALL_EXTRAS = "dev,tools"
 
 
 def run(*command: str) -> None:
@@ -50,7 +56,8 @@ def prepare(extras: str) -> None:
     if usable and stamp.exists() and stamp.read_text(encoding="utf-8").startswith(wanted):
         return
     print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
-    install = ["install", "--quiet", "--constraint", "constraints.txt", "--editable", f".{extras}"]
+    project = f".[{extras}]" if extras else "."
+    install = ["install", "--quiet", "--constraint", "constraints.txt", "--editable", project]
     if uv := shutil.which("uv"):
         if not usable:
             run(uv, "venv", "--quiet", "--allow-existing", str(VENV))
@@ -70,7 +77,7 @@ def main(task: str = "", *arguments: str) -> None:
     if task not in TASKS:
         print(f"Usage: python tasks.py {' | '.join(TASKS)}", file=sys.stderr)
         sys.exit(2)
-    prepare("" if task == "lab" else "[dev]")
+    prepare(_EXTRAS.get(task, _ALL_EXTRAS))
     signal.signal(signal.SIGINT, lambda *_: None)  # the task gets Ctrl-C too, and deals with it
     for command in TASKS[task]:
         run(PYTHON, *command, *arguments)

@@ -3,25 +3,15 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from purgatory_lab.course.catalogue import chapters, exercises, material
+from tests.programs import run, scripts
 
 pytestmark = pytest.mark.slow
-
-
-def run(*command, **options):
-    done = subprocess.run([*map(str, command)], capture_output=True, errors="replace", **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def scripts(venv):
-    return venv / ("Scripts" if os.name == "nt" else "bin")
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def synchronise(notebook: Any) -> None:
             cell.source = f"{found[0]}\n{starter.rstrip()}"
         elif name := cell.metadata.get("walkthrough"):
             before, _, rest = cell.source.partition("```python\n")
-            code = _bare(exercises()[name].solution.read_text(encoding="utf-8"))
+            code = bare(exercises()[name].solution.read_text(encoding="utf-8"))
             cell.source = f"{before}```python\n{code}\n```{rest.partition('```')[2]}"
 
 
@@ -46,7 +46,7 @@ def execute(notebook: Any, workspace: Workspace) -> None:
     ).execute()
 
 
-def _bare(source: str) -> str:
+def bare(source: str) -> str:
     """Without the imports and docstrings, which the learner has just read in the starter."""
     dropped: set[int] = set()
     for node in ast.walk(ast.parse(source)):

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from purgatory_lab.cli import lessons, simulation
+from purgatory_lab.cli import classroom, lessons, simulation
 from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError, as_course_error
 from purgatory_lab.sim import SettingsError
@@ -32,6 +32,7 @@ for _command in (
     lessons.reset,
     lessons.restore,
     lessons.doctor,
+    classroom.roster,
     simulation.simulate,
 ):
     _app.command()(_command)

@@ -12,8 +12,9 @@ import typer
 
 from purgatory_lab.cli.terminal import say
 from purgatory_lab.course import progress
-from purgatory_lab.course.catalogue import Exercise, exercise_named, exercises
+from purgatory_lab.course.catalogue import Exercise, chapters, exercise_named, exercises
 from purgatory_lab.course.doctor import examine
+from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.lab import next_notebook, run_lab
 from purgatory_lab.course.source import readable
 from purgatory_lab.course.verdict import Status, Verdict
@@ -30,10 +31,13 @@ _STYLES = {Status.PASSED: "green", Status.FAILED: "bold red", Status.NOT_STARTED
 
 def start(
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    chapter: Annotated[int | None, typer.Option(metavar="N", help="Open this chapter.")] = None,
     browser: Annotated[bool, typer.Option(help="Open a browser, or only print the link.")] = True,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="By default, 8888.")] = None,
 ) -> None:
     """Make the workspace if needed, and open JupyterLab on the next chapter."""
+    if chapter is not None and chapter not in chapters():
+        raise CourseError(f"the chapters are {', '.join(map(str, chapters()))}, not {chapter}.")
     workspace = Workspace(folder or find_root() or Path(DEFAULT_FOLDER))
     is_new = not workspace.root.exists()
     workspace.refresh()
@@ -41,7 +45,8 @@ def start(
         (workspace.root / ".gitignore").write_text("*\n", encoding="utf-8")
     say(f"Your work is kept in {workspace.root}")
     options = ([] if browser else ["--no-browser"]) + ([] if port is None else [f"--port={port}"])
-    raise typer.Exit(run_lab(workspace, options))
+    notebook = next_notebook(workspace) if chapter is None else chapters()[chapter]
+    raise typer.Exit(run_lab(workspace, notebook, options))
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:

@@ -11,6 +11,8 @@ from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.verdict import Status
 from purgatory_lab.course.workspace import Workspace
 
+LAB_SETTINGS = Path(__file__).with_name("lab_settings")
+
 
 def next_notebook(workspace: Workspace) -> str:
     """The chapter of the first unfinished exercise, counting from the furthest chapter begun."""
@@ -24,13 +26,13 @@ def next_notebook(workspace: Workspace) -> str:
     return chapters()[(ahead or unfinished or [furthest])[0]]
 
 
-def run_lab(workspace: Workspace, options: Sequence[str]) -> int:
+def run_lab(workspace: Workspace, notebook: str, options: Sequence[str]) -> int:
     """Run JupyterLab until it is stopped. It listens on loopback, and asks for a token."""
     command = [
         *(sys.executable, "-m", "jupyterlab"),
         f"--ServerApp.root_dir={workspace.root}",
-        f"--LabApp.default_url=/lab/tree/{next_notebook(workspace)}",
-        f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}",
+        f"--LabApp.default_url=/lab/tree/{notebook}",
+        f"--LabApp.app_settings_dir={LAB_SETTINGS}",
         "--LabApp.extension_manager=readonly",
         "--ServerApp.allow_root=True",  # in a container, there is often no other user
         *options,

@@ -18,6 +18,11 @@ def check(workspace: Workspace, exercise: Exercise, *, retry_failed: bool = True
     return _check(workspace, exercise, retry_failed)[0]
 
 
+def inspect(workspace: Workspace, exercise: Exercise, cache: Path) -> Verdict:
+    """Check somebody else's answer. Nothing is written there, and no verdict there is trusted."""
+    return _check(workspace, exercise, retry_failed=False, cache=cache)[0]
+
+
 def passed_copy(workspace: Workspace, exercise: Exercise) -> Path | None:
     """A file that holds exactly the text that passed, whatever an editor does next."""
     verdict, copy = _check(workspace, exercise, retry_failed=False)
@@ -29,7 +34,7 @@ def is_starter(exercise: Exercise, text: str) -> bool:
 
 
 def _check(
-    workspace: Workspace, exercise: Exercise, retry_failed: bool
+    workspace: Workspace, exercise: Exercise, retry_failed: bool, cache: Path | None = None
 ) -> tuple[Verdict, Path | None]:
     try:
         data = workspace.read(exercise)
@@ -41,11 +46,13 @@ def _check(
         text = decode(data)
     except Unreadable as error:
         return Verdict(Status.FAILED, f"{exercise.file} cannot be read: {error}."), None
-    workspace.remember(exercise)
+    if cache is None:
+        workspace.remember(exercise)
+        cache = workspace.state / "cache"
     if is_starter(exercise, text):
         return Verdict(Status.NOT_STARTED, "The file still holds the starter."), None
     source = text.encode()
-    copy = workspace.state / "cache" / digest(source) / f"{exercise.name}.py"
+    copy = cache / digest(source) / f"{exercise.name}.py"
     if read_if_there(copy) != source:
         write_atomically(copy, source)
     stored_at = copy.with_suffix(f".{_checker_digest()}.json")

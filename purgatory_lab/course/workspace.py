@@ -46,14 +46,14 @@ class Workspace:
     def open(cls, given: Path | None = None) -> "Workspace":
         """The workspace at `given`, or the one that the current folder belongs to."""
         root = given.expanduser() if given else find_root()
-        if root is None or not _holds_course(root):
+        if root is None or not holds_course(root):
             where = f"{given} is not a workspace" if given else "there is no workspace here"
             raise CourseError(
                 f"{where}: that is a folder with notebooks/ and exercises/ in it. "
                 "Make one with `purgatory-lab init DIR`."
             )
         workspace = cls(root)
-        if not _holds_course(workspace.root):
+        if not holds_course(workspace.root):
             workspace.refresh()
         return workspace
 
@@ -120,13 +120,15 @@ class Workspace:
         self.save(exercise, chosen[-1].data)
         return chosen[-1].number
 
+    def hints_seen(self, exercise: Exercise) -> int:
+        stored = (read_if_there(self.state / "hints" / exercise.name) or b"").strip()[:3]
+        return int(stored) if stored.isdigit() else 0
+
     def next_hints(self, exercise: Exercise) -> list[str]:
         """The hints shown so far, and one more if there is one."""
-        counter = self.state / "hints" / exercise.name
-        stored = (read_if_there(counter) or b"").strip()[:3]
-        count = min((int(stored) if stored.isdigit() else 0) + 1, len(exercise.hints))
+        count = min(self.hints_seen(exercise) + 1, len(exercise.hints))
         self._mark_format()
-        write_atomically(counter, str(count).encode())
+        write_atomically(self.state / "hints" / exercise.name, str(count).encode())
         return list(exercise.hints[:count])
 
     def _mark_format(self) -> None:
@@ -151,7 +153,7 @@ class Workspace:
 def find_root() -> Path | None:
     """The nearest folder that holds a course: this one, one above it, or ./workspace."""
     here = Path.cwd()
-    return next(filter(_holds_course, (here, here / DEFAULT_FOLDER, *here.parents)), None)
+    return next(filter(holds_course, (here, here / DEFAULT_FOLDER, *here.parents)), None)
 
 
 def _for_learner(source: Path) -> bytes:
@@ -165,7 +167,7 @@ def _for_learner(source: Path) -> bytes:
     return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
 
 
-def _holds_course(folder: Path) -> bool:
+def holds_course(folder: Path) -> bool:
     return (folder / "notebooks").is_dir() and (folder / "exercises").is_dir()
 
 

@@ -5,11 +5,11 @@ import subprocess
 import sys
 import threading
 
-import psutil
 from playwright.sync_api import expect
 
 from purgatory_lab.course.catalogue import exercises
 from tests.browser import PATIENCE_MS, new_page
+from tests.programs import kill_family
 
 
 @contextlib.contextmanager
@@ -27,15 +27,18 @@ def jupyterlab(root, home):
             threading.Thread(target=server.stderr.read, daemon=True).start()
             yield link
         finally:
-            for process in psutil.Process(server.pid).children(recursive=True):
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            server.kill()
+            kill_family(server)
 
 
 def run_menu(page, item):
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+
+def type_exercise(page, name, answer):
+    page.locator(".jp-CodeCell .cm-content", has_text=f"%%exercise {name}").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(f"%%exercise {name}\n{answer}")
 
 
 def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_path):
@@ -47,9 +50,7 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
         page.goto(link)
         expect(page.get_by_role("heading", name="9. The broker")).to_be_visible()
         expect(page.get_by_text(re.compile(r"\| Idle"))).to_be_visible()
-        page.locator(".jp-CodeCell .cm-content", has_text="%%exercise wake_ups").click()
-        page.keyboard.press("ControlOrMeta+a")
-        page.keyboard.insert_text(f"%%exercise wake_ups\n{answer}")
+        type_exercise(page, "wake_ups", answer)
         run_menu(page, "Run All Cells")
         expect(page.get_by_text("✓ wake_ups: passed")).to_be_attached()
         assert solved.read(exercise).decode() == answer

@@ -23,14 +23,20 @@ def check_bug_growing_heap(judge: Judge) -> None:
     ask = "An operation can finish with no event at all."
     judge.expect("keys left:", len(purgatory.watchers.sizes()), 0, ask)
 
-    judge.scenario("The interval is 10. After a sweep, 200 fetches park, and 10 of them finish.")
-    for operation in watching.park_all(purgatory, "a" * 200)[:10]:
-        operation.force_complete()
+    judge.scenario("The interval is 10. After a sweep, 200 fetches park, and 10 finish one by one.")
     swept: list[Hashable] = []
     purgatory.watchers.drop_completed = swept.append  # type: ignore[assignment, method-assign]
-    purgatory.advance_clock()
+    waiting = watching.park_all(purgatory, "a" * 200)
+    for _ in range(10):
+        waiting.pop().force_complete()
+        purgatory.advance_clock()
     ask = "Long lists are not the trouble if they are alive. This sweep would run on every tick."
     judge.expect("lists swept:", len(swept), 0, ask)
+
+    judge.scenario("The interval is 10. With 189 fetches still parked, an 11th finishes.")
+    waiting.pop().force_complete()
+    purgatory.advance_clock()
+    judge.require(swept, "a sweep", "none", "The dead pile up however many are alive.")
 
 
 def check_bug_idle_cpu(judge: Judge) -> None:

@@ -1,34 +1,53 @@
 """Chapter 8."""
 
-from purgatory_lab.broker import Error, Position
+from typing import Any
+
+from purgatory_lab.broker import Batch, Error, Log, Position
+from purgatory_lab.broker.delayed_fetch import FetchStatus
 from purgatory_lab.course.checks.judge import Judge
 from purgatory_lab.course.checks.story import P0, P1, TIMEOUT, Story
 
 
+def _parked_fetch(story: Story, min_bytes: int = 1) -> Any:
+    story.fetch(P0, min_bytes=min_bytes)
+    return story.broker.fetch_purgatory.watchers.remove(P0)[0]
+
+
+def _one_offset_two_names() -> list[tuple[Position, Position]]:
+    log = Log(segment_bytes=9000)
+    log.append(Batch(9000, records=1000))
+    old, new = log.end, Position(1000, 1000, 0)
+    return [(new, old), (old, new)]
+
+
 def check_fetch_bytes(judge: Judge) -> None:
-    story = Story(judge.parts())
-    story.fetch(P0)
-    (fetch,) = story.broker.fetch_purgatory.watchers.snapshot(P0)
+    fetch = _parked_fetch(Story(judge.parts()))
     roll = "The same offset, named from two segments. What lies between them?"
     for start, end, max_bytes, wanted, ask in (
         (Position(3, 0, 300), Position(10, 0, 1000), 5000, 700, "Count bytes, not records."),
         (Position(3, 0, 300), Position(10, 0, 1000), 250, 250, "How much can the response carry?"),
         (Position(10, 0, 1000), Position(10, 0, 1000), 5000, 0, "There is nothing new."),
-        (Position(1000, 1000, 0), Position(1000, 0, 9000), 5000, 0, roll),
-        (Position(1000, 0, 9000), Position(1000, 1000, 0), 5000, 0, roll),
+        *((start, end, 5000, 0, roll) for start, end in _one_offset_two_names()),
     ):
         judge.scenario(f"A fetch reads from {start} to {end}, with a limit of {max_bytes:,}.")
-        judge.expect("bytes:", fetch.bytes_available(start, end, max_bytes), wanted, ask)  # type: ignore[attr-defined]
+        judge.expect("bytes:", fetch.bytes_available(start, end, max_bytes), wanted, ask)
 
 
 def check_fetch_exits(judge: Judge) -> None:
     _waits_for_bytes(judge)
     _leaves_early(judge)
 
+    ask = "The offsets are equal, so there is nothing to read, whatever the segments say."
+    for start, end in _one_offset_two_names():
+        judge.scenario(f"A fetch for 500 bytes starts at {start}, and may read to {end}.")
+        operation = _parked_fetch(Story(judge.parts()), min_bytes=500)
+        operation.statuses = [FetchStatus(operation.statuses[0].wanted, start)]
+        operation.broker.readable_end = lambda wanted, replica_id, end=end: end
+        judge.expect("the try to return", operation.try_complete(), False, ask)
+
     judge.scenario("A parked fetch is tried before its data, after it, and once more.")
     story = Story(judge.parts())
-    story.fetch(P0)
-    (operation,) = story.broker.fetch_purgatory.watchers.remove(P0)
+    operation = _parked_fetch(story)
     results = [operation.try_complete()]
     story.commit(P0)
     results += [operation.try_complete(), operation.try_complete()]

@@ -80,7 +80,7 @@ class MachineClocks:
         return 1_700_000_000_000 + self.elapsed_ms + self.step_ms
 
     def monotonic_ms(self) -> int:
-        return 86_400_123 + self.elapsed_ms
+        return 12_345 + self.elapsed_ms
 
 
 def clock_step(timeouts_class: Any, step_ms: int = -60_000) -> Figures:

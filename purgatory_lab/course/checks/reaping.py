@@ -176,8 +176,10 @@ def check_purge_rule(judge: Judge) -> None:
         purgatory.purge_if_due()
         judge.expect("watcher entries:", purgatory.watched, entries, ask)
 
+    judge.scenario("The interval is 3. Of 13 operations on two keys each, 2 have finished.")
+    finish(2, 26, "Sweep when more than the interval have finished. Count operations, not entries.")
     judge.scenario("The interval is 3. Of 13 operations on two keys each, 3 have finished.")
-    finish(3, 26, "Sweep when more than the interval have finished. Count operations, not entries.")
+    finish(1, 26, "Sweep when more than the interval have finished. Count operations, not entries.")
     judge.scenario("The interval is 3. Of 13 operations on two keys each, 4 have finished.")
     finish(1, 18, "That is more than the interval. Is every list swept?")
     judge.scenario("The interval is 3. A sweep left 9 operations on two keys, and 3 more finish.")
