@@ -83,9 +83,7 @@ def main() -> None:
     if not given.no_site:
         _run("tools.site", str(folder / "site"))
     size = sum(path.stat().st_size for path in folder.rglob("*"))
-    print(
-        f"{folder}: {size / 1e6:,.0f} MB. Copy it to a stick, and run install.py from there."
-    )
+    print(f"{folder}: {size / 1e6:,.0f} MB. Copy it to a stick, and run install.py from there.")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,10 @@ import sys
 
 import typer
 
-from purgatory_lab.cli import classroom, lessons, simulation
+from purgatory_lab.cli import classroom, explanation, lessons, simulation
 from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError, as_course_error
+from purgatory_lab.oncall.snapshot import DumpError
 from purgatory_lab.sim import SettingsError
 
 __all__ = ["main"]
@@ -34,6 +35,7 @@ for _command in (
     lessons.doctor,
     classroom.roster,
     simulation.simulate,
+    explanation.explain,
 ):
     _app.command()(_command)
 
@@ -44,6 +46,6 @@ def main() -> None:
     try:
         with as_course_error():
             _app(prog_name="purgatory-lab")
-    except (CourseError, SettingsError) as error:
+    except (CourseError, DumpError, SettingsError) as error:
         complain(f"error: {error}")
         sys.exit(2)

@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich import box
 from rich.progress import track
-from rich.table import Table
 
-from purgatory_lab.cli.terminal import console, plain, say
-from purgatory_lab.course.errors import CourseError
+from purgatory_lab.cli.options import check_output
+from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.course.roster import Standing, learners_in, standings
 from purgatory_lab.course.storage import write_atomically
 
@@ -32,8 +30,7 @@ def roster(
     ] = None,
 ) -> None:
     """Check every learner's workspace in DIR, and show who is stuck where. It runs their code."""
-    if csv_file and (csv_file.suffix.lower() != ".csv" or not csv_file.parent.is_dir()):
-        raise CourseError(f"--csv takes a .csv file in a folder that exists, not {csv_file}.")
+    check_output("--csv", csv_file, [".csv"])
     learners, errors = learners_in(folder), console(stderr=True)
     rows = list(
         track(
@@ -45,11 +42,7 @@ def roster(
             disable=not errors.is_terminal,
         )
     )
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for field in fields(Standing):
-        table.add_column(
-            field.name.replace("_", " "), overflow="fold", no_wrap=field.name == "stuck_on"
-        )
+    table = new_table(field.name.replace("_", " ") for field in fields(Standing))
     for row in rows:
         table.add_row(*(plain("" if cell is None else cell) for cell in astuple(row)))
     console().print(table)

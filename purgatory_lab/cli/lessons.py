@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from purgatory_lab.cli.options import AsJson, Folder
 from purgatory_lab.cli.terminal import say
 from purgatory_lab.course import progress
 from purgatory_lab.course.catalogue import Exercise, chapters, exercise_named, exercises
@@ -21,10 +22,6 @@ from purgatory_lab.course.verdict import Status, Verdict
 from purgatory_lab.course.workspace import DEFAULT_FOLDER, Workspace, find_root
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An exercise, as `status` lists it.")]
-Folder = Annotated[
-    Path | None,
-    typer.Option("--workspace", metavar="DIR", help="By default, the one that you are in."),
-]
 
 _STYLES = {Status.PASSED: "green", Status.FAILED: "bold red", Status.NOT_STARTED: "dim"}
 
@@ -61,7 +58,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 def check(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
     folder: Folder = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Check the named exercises, or all of them."""
     chosen = list({e.name: e for e in map(exercise_named, names or exercises())}.values())

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich import box
 from rich.progress import Progress
 from rich.table import Table
 
 from purgatory_lab import sim
 from purgatory_lab.broker import Parts
 from purgatory_lab.broker.trace import Kind
-from purgatory_lab.cli.lessons import Folder
-from purgatory_lab.cli.terminal import complain, console, plain, say
+from purgatory_lab.cli.options import AsJson, Folder, check_output
+from purgatory_lab.cli.terminal import complain, console, new_table, plain, say
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.mine import parts_of
+from purgatory_lab.course.storage import write_atomically
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.sim.limits import estimate_steps, refuse_if_too_large
 from purgatory_lab.sim.reading import SettingsReader
@@ -33,9 +33,12 @@ def simulate(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Wins over the files.")
     ] = None,
     mine: Annotated[bool, typer.Option("--mine", help="Run on your own parts.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON document.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the dashboard: .png, .svg or .pdf.")
+    ] = None,
+    metrics: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write its metrics as Prometheus text.")
     ] = None,
     folder: Folder = None,
 ) -> None:
@@ -43,10 +46,8 @@ def simulate(
     reader = _read(files or [], pairs or [])
     settings = reader.settings()
     refuse_if_too_large(settings)
-    if plot and plot.suffix.lower() not in _PLOT_TYPES:
-        raise CourseError(f"--plot takes a file that ends in {', '.join(_PLOT_TYPES)}, not {plot}.")
-    if plot and not plot.parent.is_dir():
-        raise CourseError(f"--plot: there is no folder {plot.parent}.")
+    check_output("--plot", plot, _PLOT_TYPES)
+    check_output("--metrics", metrics, (".prom", ".txt"))
     parts = Parts()
     if mine:
         parts, credit = parts_of(Workspace.open(folder))
@@ -56,6 +57,10 @@ def simulate(
         from purgatory_lab.views.overview import Dashboard
 
         Dashboard(blocking=settings.handler_mode == "block").draw(run).save(plot)
+    if metrics:
+        from purgatory_lab.oncall.export import prometheus_text
+
+        write_atomically(metrics, prometheus_text(run))
     if as_json:
         given = [asdict(reading) for reading in reader.readings.values()]
         print(
@@ -99,7 +104,7 @@ def _print_readings(reader: SettingsReader) -> None:
 
 
 def _print_report(report: dict[str, Any]) -> None:
-    requests = _table("Request", "Count", "Timing", "mean", "p50", "p99", "max")
+    requests = new_table(["Request", "Count", "Timing"], ["mean", "p50", "p99", "max"])
     for kind in Kind:
         figures = report["requests"][kind]
         for timing in _TIMINGS:
@@ -111,7 +116,9 @@ def _print_report(report: dict[str, Any]) -> None:
         _add_row(requests, *lead, f"ms until {label}", *_statistics(report["clients"][name]))
     console().print(requests)
 
-    gauges = _table("Purgatory", "PurgatorySize", "max", "NumDelayedOperations", "max", "Expired")
+    gauges = new_table(
+        ["Purgatory"], ["PurgatorySize", "max", "NumDelayedOperations", "max", "Expired"]
+    )
     for name, figures in report["purgatories"].items():
         watched, delayed = figures["PurgatorySize"], figures["NumDelayedOperations"]
         _add_row(gauges, name, *watched.values(), *delayed.values(), figures["expired"])
@@ -133,14 +140,6 @@ def _print_report(report: dict[str, Any]) -> None:
 
 def _statistics(summary: dict[str, Any]) -> list[Any]:
     return [summary[name] for name in ("mean", "p50", "p99", "max")]
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        is_name = heading in ("Request", "Timing", "Purgatory")
-        table.add_column(heading, justify="left" if is_name else "right", overflow="fold")
-    return table
 
 
 def _add_row(table: Table, *cells: object) -> None:

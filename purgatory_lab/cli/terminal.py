@@ -1,8 +1,11 @@
 """Printing. Whatever came from a user stays text: no markup, and no control characters."""
 
 import re
+from collections.abc import Iterable
 
+from rich import box
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -14,6 +17,16 @@ def console(*, stderr: bool = False) -> Console:
 
 def plain(text: object, style: str = "") -> Text:
     return Text(_CONTROL.sub("?", str(text)), style)
+
+
+def new_table(names: Iterable[str], figures: Iterable[str] = ()) -> Table:
+    """Columns of text, then columns of figures."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in names:
+        table.add_column(heading, overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
 
 
 def say(text: object = "", style: str = "") -> None:

@@ -16,6 +16,8 @@ from purgatory_lab.sim.settings import Settings
 
 TOPIC = "orders"
 
+_STALL_PERIOD_MS = 1000
+
 
 class Cluster:
     def __init__(self, settings: Settings, parts: Parts) -> None:
@@ -36,6 +38,8 @@ class Cluster:
         for purgatory in self._purgatories:
             self._set_alarm(purgatory, MAX_SLEEP_MS)
         self.loop.after(isr_check_period_ms(settings), self._check_isrs)
+        if settings.disk_stall_ms:
+            self.loop.after(_STALL_PERIOD_MS / 2, self._stall_disk)
 
     def lose_leadership(self, key: TopicPartition) -> None:
         self._during(Release.LEADERSHIP, None, partial(self.broker.make_follower, key))
@@ -43,6 +47,11 @@ class Cluster:
     def stall_log(self, key: TopicPartition, duration_ms: float) -> None:
         """A slow disk: produces to the partition hold their handlers until it recovers."""
         self.network.log_busy_until_ms[key] = self.loop.now_ms + duration_ms
+
+    def _stall_disk(self) -> None:
+        for key in self.keys:
+            self.stall_log(key, self.settings.disk_stall_ms)
+        self.loop.after(_STALL_PERIOD_MS, self._stall_disk)
 
     def _handle(self, call: Call) -> None:
         trace = call.trace

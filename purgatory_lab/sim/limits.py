@@ -31,7 +31,8 @@ def estimate_steps(s: Settings) -> int:
     isr_checks = s.duration_ms / isr_check_period_ms(s)
     # An append, and the rise of the high watermark after it, each try every parked fetch.
     tries = 2 * produces * (s.consumers + followers)
-    lookups = (4 * fetches + tries + isr_checks * s.replication_factor) * s.partitions
+    stalls = s.duration_ms / 1000 if s.disk_stall_ms else 0
+    lookups = (4 * fetches + tries + stalls + isr_checks * s.replication_factor) * s.partitions
     commit_ms = 2 * (s.follower_lag_ms + round_trip_ms)
     parked_produces = min(s.producers, s.produce_rate * commit_ms / 1000) / s.partitions
     lookups += min(produces, s.duration_ms / commit_ms * s.partitions) * parked_produces

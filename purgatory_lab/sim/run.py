@@ -52,6 +52,11 @@ class Run:
         )
         return max(0, round(1 - busy_ms / (end_ms * self.settings.num_io_threads), 4))
 
+    def partitions_with_isr_below(self, size: int) -> int:
+        """At the end of the run. As in Kafka, `size` counts for no more than the replicas."""
+        sizes = {change.partition: len(change.isr) for change in self.trace.isr_changes}
+        return sum(found < min(size, self.settings.replication_factor) for found in sizes.values())
+
     def report(self) -> dict[str, Any]:
         """Everything that `simulate --json` says about the run."""
         trace = self.trace

@@ -72,6 +72,7 @@ class Settings(BrokerConfig):
     follower_lag_ms: float = 0
     network_delay_ms: float = 1
     handler_ms: float = 0.1
+    disk_stall_ms: float = 0
     handler_mode: str = "park"
     num_io_threads: int = 8
     num_network_threads: int = 3
@@ -118,6 +119,7 @@ RULES = {
     ),
     "network.delay.ms": Rule("run", "one way, on every connection", whole=False),
     "handler.ms": Rule("run", "a handler's work on one request", whole=False, above_low=True),
+    "disk.stall.ms": Rule("run", "how long appends stall, once every second", 0, 1000, whole=False),
     "handler.mode": Rule(
         "run",
         "whether a request that must wait keeps its handler",

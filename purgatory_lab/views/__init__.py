@@ -1,10 +1,12 @@
 """Figures and widgets. A widget is handed the parts to run, and has a plain function behind it."""
 
+from purgatory_lab.views.blind_drill import drill
 from purgatory_lab.views.charts import bars, compare, lines
 from purgatory_lab.views.fetch import fetch_explorer, fetch_run
 from purgatory_lab.views.handlers import handler_pool, handler_run
 from purgatory_lab.views.lanes import timeline
 from purgatory_lab.views.overview import dashboard, dashboard_run
+from purgatory_lab.views.paste_box import dump_box
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
 from purgatory_lab.views.race import race_stepper
@@ -15,6 +17,8 @@ __all__ = [
     "compare",
     "dashboard",
     "dashboard_run",
+    "drill",
+    "dump_box",
     "fetch_explorer",
     "fetch_run",
     "handler_pool",

@@ -24,8 +24,8 @@ class Live:
         size = {"width": f"{WIDTH_PX}px", "max_width": "100%", "object_fit": "contain"}
         self.image = ipywidgets.Image(format="png", layout=size)
         self.caption = ipywidgets.HTML(layout={"max_width": f"{WIDTH_PX}px"})
-        panel = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        self.widget = ipywidgets.VBox([panel, self.image, self.caption])
+        self.panel = ipywidgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
+        self.widget = ipywidgets.VBox([self.panel, self.image, self.caption])
         self._show()
         for control in controls.values():
             control.observe(self._redraw, "value")
@@ -64,13 +64,14 @@ def paragraph(text: str) -> str:
 def slider(label: str, values: Iterable[int], value: int) -> Any:
     import ipywidgets
 
+    label_px = max(150, 7 * len(label))
     return ipywidgets.SelectionSlider(
         options=[(f"{option:,}", option) for option in values],
         value=value,
         description=label,
         continuous_update=False,
-        style={"description_width": "150px"},
-        layout={"width": "410px"},
+        style={"description_width": f"{label_px}px"},
+        layout={"width": f"{label_px + 260}px"},
     )
 
 

@@ -50,7 +50,7 @@ def test_each_learner_is_one_row_whatever_state_their_workspace_is_in(tmp_path, 
     [
         (["roster", "."], "is one workspace"),
         (["roster", "nowhere"], "nowhere"),
-        (["roster", "..", "--csv", "exercises/warm_up.py"], "a .csv file"),
+        (["roster", "..", "--csv", "exercises/warm_up.py"], "ends in .csv"),
         (["start", "--chapter", "99"], "the chapters are 0, 1"),
     ],
 )

@@ -1,0 +1,60 @@
+"""`purgatory-lab explain`."""
+
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.padding import Padding
+
+from purgatory_lab.cli.options import AsJson
+from purgatory_lab.cli.terminal import console, new_table, plain, say
+from purgatory_lab.oncall import report
+from purgatory_lab.oncall.diagnosis import Severity, missing
+from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.snapshot import Dump, DumpError, Snapshot
+
+_STYLES = {Severity.PROBLEM: "bold red", Severity.WARNING: "bold yellow", Severity.OK: "green"}
+
+
+def explain(
+    files: Annotated[list[Path] | None, typer.Argument(metavar="FILE...", allow_dash=True)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what a real broker's metrics mean. It reads Prometheus text, JmxTool's output,
+    Jolokia's JSON and request logs, from files or from standard input."""
+    if not files and sys.stdin.isatty():
+        raise DumpError("give a file of metrics, or pipe one in: curl -s HOST:PORT/metrics | …")
+    dumps, seen = [], Counter[str]()
+    for path in files or [Path("-")]:
+        name = "standard input" if str(path) == "-" else str(path)
+        seen[name] += 1
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as stream:
+            dumps.append(read_dump(stream, name if seen[name] == 1 else f"{name} ({seen[name]})"))
+    if as_json:
+        print(json.dumps(report.document(dumps), indent=2))
+        return
+    for dump in dumps:
+        for snapshot in dump.snapshots:
+            _print(dump, snapshot)
+
+
+def _print(dump: Dump, snapshot: Snapshot) -> None:
+    screen = console()
+    say(snapshot.source, "bold underline")
+    for finding in report.findings_of(dump, snapshot):
+        say(f"\n{finding.severity}", _STYLES[finding.severity])
+        screen.print(Padding(plain(finding.text), (0, 0, 0, 2), expand=False))
+    if rows := report.timing_rows(snapshot):
+        table = new_table(["Request", "Timing"], report.COLUMNS)
+        for row in rows:
+            table.add_row(*map(plain, row))
+        screen.print(table)
+        say(report.TABLE_NOTE, "dim")
+    for note in dump.notes + snapshot.remarks:
+        say(note)
+    if absent := missing(snapshot):
+        screen.print(plain(f"\nMissing, so not judged: {', '.join(absent)}."))
+    say()

@@ -1,0 +1,1 @@
+"""Reads a real broker's metrics, and says what they mean."""

@@ -1,0 +1,73 @@
+"""An explanation, as one JSON document and as rows for a table."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from purgatory_lab.oncall import evidence
+from purgatory_lab.oncall.diagnosis import Finding, Severity, diagnose, missing
+from purgatory_lab.oncall.snapshot import Dump, Snapshot
+
+COLUMNS = ("p50", "p99", "mean", "max")
+TABLE_NOTE = (
+    "In ms. Percentiles do not add up, and Fetch is FetchConsumer and FetchFollower together."
+)
+
+_OTHER_KINDS_SHOWN = 3
+
+
+def findings_of(dump: Dump, snapshot: Snapshot) -> list[Finding]:
+    damage = [Finding(Severity.WARNING, "damaged_input", text) for text in dump.damage]
+    return diagnose(snapshot) + damage
+
+
+def document(dumps: Sequence[Dump]) -> dict[str, Any]:
+    pairs = [(dump, snapshot) for dump in dumps for snapshot in dump.snapshots]
+    return {
+        "readings": [
+            {**key._asdict(), "value": value, "source": snapshot.source}
+            for _, snapshot in pairs
+            for key, value in snapshot.values.items()
+            if _is_a_reading(snapshot, *key)
+        ],
+        "findings": [
+            {**vars(finding), "source": snapshot.source}
+            for dump, snapshot in pairs
+            for finding in findings_of(dump, snapshot)
+        ],
+        "missing": list(dict.fromkeys(name for _, snapshot in pairs for name in missing(snapshot))),
+        "sources": [
+            {"source": s.source, "missing": missing(s), "notes": dump.notes + s.remarks}
+            for dump, s in pairs
+        ],
+    }
+
+
+def _is_a_reading(snapshot: Snapshot, metric: str, of: str, stat: str) -> bool:
+    """Kafka reports 0 for the percentiles of a histogram that has no samples."""
+    return (
+        stat == "count"
+        or not metric.endswith("TimeMs")
+        or evidence.requests_seen(snapshot, of) != 0
+    )
+
+
+def timing_rows(snapshot: Snapshot) -> list[list[str]]:
+    """Produces and fetches, and the slowest few of the other kinds of request."""
+
+    def total_ms(kind: str) -> float:
+        figure = evidence.tail(snapshot, "TotalTimeMs", kind)
+        return figure.value if figure else 0
+
+    others = sorted({key.of for key in snapshot.values} - {*evidence.KINDS})
+    slowest = sorted(filter(total_ms, others), key=total_ms, reverse=True)[:_OTHER_KINDS_SHOWN]
+    rows = []
+    for kind in (*evidence.KINDS, *slowest):
+        lead = kind
+        for timing in (*evidence.STAGES, "TotalTimeMs"):
+            values = [snapshot.get(timing, kind, stat) for stat in COLUMNS]
+            if values != [None] * len(COLUMNS) and _is_a_reading(snapshot, timing, kind, "p99"):
+                rows.append(
+                    [lead, timing, *("-" if v is None else evidence.shown(v) for v in values)]
+                )
+                lead = ""
+    return rows

@@ -1,0 +1,75 @@
+"""A box to paste or upload a real broker's metrics into."""
+
+import html
+import io
+from typing import Any
+
+from purgatory_lab.oncall import report
+from purgatory_lab.oncall.diagnosis import Severity, missing
+from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.views.live import paragraph, with_still
+from purgatory_lab.views.picture import COMPLETED, EXPIRED, QUEUED, Picture
+
+_COLOURS = {Severity.PROBLEM: EXPIRED, Severity.WARNING: QUEUED, Severity.OK: COMPLETED}
+
+
+def explanation_html(data: bytes, source: str) -> str:
+    try:
+        dump = read_dump(io.BytesIO(data), source)
+    except DumpError as error:
+        return paragraph(str(error))
+    blocks = []
+    for snapshot in dump.snapshots:
+        blocks.append(f"<h4>{html.escape(snapshot.source)}</h4>")
+        for finding in report.findings_of(dump, snapshot):
+            style = (
+                f"border-left:4px solid {_COLOURS[finding.severity]};padding-left:8px;margin:6px 0"
+            )
+            blocks.append(
+                f'<div style="{style}">{paragraph(f"{finding.severity}: {finding.text}")}</div>'
+            )
+        if rows := report.timing_rows(snapshot):
+            cells = (
+                "".join(f'<td style="padding:0 8px">{html.escape(cell)}</td>' for cell in row)
+                for row in [["", "", *report.COLUMNS], *rows]
+            )
+            table = f'<table style="line-height:1.4"><tr>{"</tr><tr>".join(cells)}</tr></table>'
+            blocks += [table, paragraph(report.TABLE_NOTE)]
+        blocks += map(paragraph, dump.notes + snapshot.remarks)
+        if absent := missing(snapshot):
+            blocks.append(paragraph(f"Missing, so not judged: {', '.join(absent)}."))
+    return "".join(blocks)
+
+
+class DumpBox:
+    def __init__(self, text: str = "") -> None:
+        import ipywidgets
+
+        size = {"width": "100%", "max_width": "920px", "height": "140px"}
+        self.text = ipywidgets.Textarea(text, placeholder="Paste metrics here", layout=size)
+        self.button = ipywidgets.Button(description="Explain", button_style="primary")
+        self.upload = ipywidgets.FileUpload(description="Or upload", multiple=True)
+        self.result = ipywidgets.HTML(layout={"max_width": "920px"})
+        actions = ipywidgets.HBox([self.button, self.upload])
+        self.widget = ipywidgets.VBox([self.text, actions, self.result])
+        self.button.on_click(lambda _: self._explain_text())
+        self.upload.observe(lambda _: self._explain_files(), "value")
+
+    def _explain_text(self) -> None:
+        self.result.value = explanation_html(
+            self.text.value.encode(errors="replace"), "What you pasted"
+        )
+
+    def _explain_files(self) -> None:
+        files = self.upload.value
+        self.result.value = "".join(explanation_html(bytes(f["content"]), f["name"]) for f in files)
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
+        still = Picture(45)
+        still.title = "In JupyterLab, this is a box to paste or upload your metrics into"
+        return with_still(self.widget, still.png(), f"{still.title}.")
+
+
+def dump_box(text: str = "") -> DumpBox:
+    return DumpBox(text)
