@@ -21,6 +21,7 @@ PYTHON = str(SCRIPTS / ("python.exe" if os.name == "nt" else "python"))
 _PYTEST = ["-m", "pytest", "-n", "auto", "--maxprocesses", "4"]
 TASKS = {
     "lab": [["-m", "purgatory_lab", "start"]],
+    "explain": [["-m", "purgatory_lab", "explain"]],
     "test": [_PYTEST],
     "test-slow": [[*_PYTEST, "-m", "slow"]],
     "lint": [
@@ -36,13 +37,13 @@ TASKS = {
     "hub": [["-m", "jupyterhub", "--config", "deploy/jupyterhub_config.py"]],
 }
 # Each set of extras is the start of the next, so a larger install also serves a smaller need.
-_EXTRAS = {"lab": "", "test": "dev", "lint": "dev", "notebooks": "dev"}
+_EXTRAS = {"lab": "", "explain": "", "test": "dev", "lint": "dev", "notebooks": "dev"}
 _ALL_EXTRAS = "dev,tools"
 
 
-def run(*command: str) -> None:
+def run(*command: str, folder: Path = ROOT) -> None:
     path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
-    status = subprocess.call(command, cwd=ROOT, env={**os.environ, "PATH": path})
+    status = subprocess.call(command, cwd=folder, env={**os.environ, "PATH": path})
     if status:
         sys.exit(status)
 
@@ -55,7 +56,7 @@ def prepare(extras: str) -> None:
     usable = Path(PYTHON).exists()
     if usable and stamp.exists() and stamp.read_text(encoding="utf-8").startswith(wanted):
         return
-    print("Installing into .venv. The first time, this takes a few minutes.", flush=True)
+    print("Installing into .venv. The first time, this takes a few minutes.", file=sys.stderr)
     project = f".[{extras}]" if extras else "."
     install = ["install", "--quiet", "--constraint", "constraints.txt", "--editable", project]
     if uv := shutil.which("uv"):
@@ -80,7 +81,7 @@ def main(task: str = "", *arguments: str) -> None:
     prepare(_EXTRAS.get(task, _ALL_EXTRAS))
     signal.signal(signal.SIGINT, lambda *_: None)  # the task gets Ctrl-C too, and deals with it
     for command in TASKS[task]:
-        run(PYTHON, *command, *arguments)
+        run(PYTHON, *command, *arguments, folder=Path.cwd() if task == "explain" else ROOT)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
         place(wheel, node)           judging by the wheel's time: to a lower level, or to DUE
         handle_of(wheel, node), release(wheel, node)
 
-    numba may fail to type `while (x := ...)`. Assign before the loop and at its end instead.
+    NONE is the integer 0, not Python's None.
+    numba may fail to compile `while (x := ...)`. Assign before the loop and at its end.
     """
     raise NotImplementedError

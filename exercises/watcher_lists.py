@@ -5,7 +5,8 @@ from purgatory_lab import DelayedOperation
 
 class Watchers:
     """`self.lists` is a plain dict from a key to a list of operations. `self.lock` guards the
-    dict and every list in it. Any thread calls these methods, without holding that lock."""
+    dict and every list in it. Any thread calls these methods, without holding that lock,
+    which is not re-entrant. An operation's `is_completed` is a property."""
 
     def add(self, key: Hashable, operation: DelayedOperation) -> None:
         """Put the operation at the end of the key's list. About 2 lines."""

@@ -10,7 +10,7 @@ class WheelAdd:
         that fits. Level 0's tick is 1 ms, and each level's is `self.slots` times the last.
 
             self.fits(deadline_ms, tick_ms), self.locate(deadline_ms, tick_ms)
-            self.bucket(level, slot)          the bucket there; it has `append` and `expiry_ms`
+            self.bucket(level, slot)          has `append`, and `expiry_ms` (at first -1)
             self.enqueue(bucket, expiry_ms)   set its expiry and queue it: once for each expiry
         """
         raise NotImplementedError

@@ -2,7 +2,7 @@ class Housekeeping:
     """Mixed into the purgatory of chapter 6, whose `estimate` and `num_delayed` still work.
 
     Finished operations must not pile up on any list, and the reaper must not sweep while no more
-    than `self.purge_interval` of them have finished.
+    than `self.purge_interval` of them have finished. `self.watchers.sizes()` has every key.
     """
 
     def purge_if_due(self) -> None:

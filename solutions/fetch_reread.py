@@ -9,6 +9,7 @@ class FetchReread:
     def on_expiration(self) -> None:
         """Count the expiry with `self.broker.count_expired_fetch(from_follower)`. 1 line.
 
-        `self.request.replica_id` is a follower's id, which may be 0, or None for a consumer.
+        `from_follower` is True or False. `self.request.replica_id` is a follower's id, which may
+        be 0, or None for a consumer.
         """
         self.broker.count_expired_fetch(self.request.replica_id is not None)

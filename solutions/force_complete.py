@@ -4,7 +4,8 @@ class ForceComplete:
 
         Any number of threads call it, perhaps at once. Exactly one wins: it sets
         `self.completed_flag`, calls `self.cancel()` to drop the timeout, calls
-        `self.on_complete()`, and returns True. The others do nothing and return False.
+        `self.on_complete()`, which may raise, and returns True, in that order. The others do
+        nothing and return False.
 
         `self.flag_lock` is there to guard the flag. It is not re-entrant, all operations share
         it, and `on_complete` may go on to complete another operation.

@@ -9,7 +9,7 @@ class HighWatermark:
 
             self.high_watermark.offset, self.log.end.offset   the mark now; the leader's log end
             self.followers   a dict from replica id to follower, which has an `end_offset`
-            self.isr         a set of replica ids, the leader's among them
+            self.isr         a set of replica ids; it has the leader's, which `followers` lacks
             self.is_caught_up(follower, now_ms)
         """
         if len(self.isr) < self.min_isr:

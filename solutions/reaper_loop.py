@@ -8,7 +8,8 @@ class ReaperLoop:
         This is the whole life of the reaper thread. `advance_clock` runs requests' callbacks, so
         hold no lock around it. Between calls, sleep, but never for more than MAX_SLEEP_MS.
 
-            self.timer.wakeup           a Condition; notified on an earlier deadline, and on stop
+            self.timer.wakeup           a Condition, so it waits in seconds; notified on an
+                                        earlier deadline, and on stop
             self.timer.next_wake_ms()   when to look next: perhaps past, None if there is no timer
             self.clock.now_ms           the time
             self.stopping               becomes True, under `wakeup`, when you should return

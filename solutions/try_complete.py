@@ -15,7 +15,7 @@ class AckWait:
     def try_complete(self) -> bool:
         """If every follower has the write, complete the operation. About 3 lines.
 
-        It is called any number of times, with `self.lock` held, whether or not anything has
+        It is called any number of times, by one thread at a time, whether or not anything has
         changed. Return True only if this very call completed the operation.
         """
         if all(offset >= self.required_offset for offset in self.offsets.values()):

@@ -7,7 +7,7 @@ class WakeUps:
     on each one in which the event might complete something, and on no other."""
 
     def after_append(self, key: TopicPartition, high_watermark_rose: bool) -> None:
-        """The log has grown. The mark rose too if there is no follower to wait for. 3 lines."""
+        """The log has grown. If the mark rose too, earlier records may be committed. 3 lines."""
         if high_watermark_rose:
             self.produce_purgatory.check_and_complete(key)
         self.fetch_purgatory.check_and_complete(key)

@@ -16,7 +16,7 @@ class Kind(StrEnum):
 class Release(StrEnum):
     """What let a request be answered."""
 
-    AT_ONCE = "answered at once"
+    AT_ONCE = "ready on reaching a handler"
     APPEND = "released by an append"
     HIGH_WATERMARK = "released by a follower's fetch"
     ISR_SHRINK = "released when the ISR shrank"

@@ -87,7 +87,7 @@ def status(folder: Folder = None) -> None:
         statuses.append(verdict.status)
     say(f"\n{_tally(statuses)}")
     if set(statuses) != {Status.PASSED}:
-        say(f"Next: {next_notebook(workspace)}")
+        say(f"Unfinished: {next_notebook(workspace)}")
 
 
 def hint(name: Name, folder: Folder = None) -> None:

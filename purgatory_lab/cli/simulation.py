@@ -30,7 +30,8 @@ _TIMINGS = ("RequestQueueTimeMs", "LocalTimeMs", "RemoteTimeMs", "TotalTimeMs")
 def simulate(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
     pairs: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Wins over the files.")
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Such as acks=1. See docs/settings.md."),
     ] = None,
     mine: Annotated[bool, typer.Option("--mine", help="Run on your own parts.")] = False,
     as_json: AsJson = False,
@@ -94,8 +95,8 @@ def _run(settings: Settings, parts: Parts) -> sim.Run:
 def _print_readings(reader: SettingsReader) -> None:
     for reading in reader.readings.values():
         value = reader.settings().as_dict()[reading.read_as]
-        meaning = f"the {reading.role}'s {reading.read_as} = {value}"
-        say(f"{reading.key}: read as {meaning} ({reading.source})")
+        spelling = "" if reading.key == reading.read_as else f", as {reading.key}"
+        say(f"the {reading.role}'s {reading.read_as} = {value} ({reading.source}{spelling})")
     if reader.ignored:
         keys = [
             f"{key} (did you mean {near}?)" if near else key for key, near in reader.ignored.items()

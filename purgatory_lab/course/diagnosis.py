@@ -48,7 +48,7 @@ def _what_happened(error: BaseException) -> str:
         case Flood():
             return f"Your code was stopped: {error}. Is a print inside an endless loop?"
         case WouldWaitForever():
-            return f"Deadlock: {error}. Does your code hold a lock while it calls other code?"
+            return f"Deadlock: {error}. Do you hold it while you call code that takes it?"
         case _:
             return f"Your code raised {_named(error)}"
 

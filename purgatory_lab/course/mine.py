@@ -17,6 +17,9 @@ from purgatory_lab.races.primitives import controlled
 LAST_CHAPTER = 9
 
 
+_credits_given: set[str] = set()
+
+
 def my_parts(chapter: int = LAST_CHAPTER, *, for_races: bool = False) -> Parts:
     """The purgatory and broker as built up to that chapter: your answer for each exercise that
     has passed, and the library's for the rest. It prints which is which.
@@ -24,6 +27,9 @@ def my_parts(chapter: int = LAST_CHAPTER, *, for_races: bool = False) -> Parts:
     With `for_races`, any lock that your files make is one that the race finder controls.
     """
     parts, credit = parts_of(Workspace.open(), chapter, for_races)
+    if credit in _credits_given and credit.startswith("Yours"):
+        credit = "Using the same parts as before."
+    _credits_given.add(credit)
     print(credit)
     return parts
 

@@ -17,13 +17,13 @@ from purgatory_lab.races.primitives import controlled
 
 
 def show_symptom(name: str) -> None:
-    """Replay the incident on the code as shipped, and on yours too once it has passed."""
+    """Replay the incident on the flawed code, and on yours too once it has passed."""
     exercise = exercise_named(name)
     if not exercise.name.startswith("bug_"):
         raise CourseError(f"{exercise.name} is not one of chapter 13's bugs.")
     replay = getattr(incidents, exercise.name.removeprefix("bug_"))
     print(inspect.getdoc(replay))
-    print("\nAs shipped:", symptom(exercise, exercise.starter), sep="\n")
+    print("\nWith the bug:", symptom(exercise, exercise.starter), sep="\n")
     if copy := passed_copy(Workspace.open(), exercise):
         print("\nWith your fix:", symptom(exercise, copy), sep="\n")
 

@@ -67,7 +67,8 @@ def missing(snapshot: Snapshot) -> list[str]:
     for metric, kinds in _WANTED.items():
         absent = [kind for kind in kinds if (metric, kind) not in present]
         anywhere = any(name == metric for name, _ in present)
-        names += [f"{metric} of {kind}" for kind in absent] if anywhere else [metric]
+        if absent:
+            names.append(f"{metric} of {' and '.join(absent)}" if anywhere else metric)
     return names
 
 
@@ -84,10 +85,10 @@ def _isr(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             Severity.PROBLEM,
             "under_min_isr",
-            f"An ISR is below min.insync.replicas: {', and '.join(signs)}. There, acks=all produces "
-            "are refused, and those already parked can time out. Likely causes: a broker that is "
-            "down, then a follower that cannot keep up. Next, run kafka-topics --describe "
-            "--under-min-isr-partitions, and look at the broker that is missing from them.",
+            f"An ISR is below min.insync.replicas: {', and '.join(signs)}. There, acks=all "
+            "produces are refused, and those already parked can time out. Likely causes: a "
+            "broker that is down, then a follower that cannot keep up. Next, run kafka-topics "
+            "--describe --under-min-isr-partitions, and look at the broker that they lack.",
         )
     elif count := snapshot.get("UnderReplicatedPartitions"):
         yield Finding(
@@ -106,7 +107,7 @@ def _leader(snapshot: Snapshot) -> Iterator[Finding]:
         yield Finding(
             Severity.PROBLEM,
             "slow_disk",
-            f"Handlers are slow at their own work, most likely on a slow local disk: {local.text} "
+            f"Handlers are slow, most likely because of a slow local disk: {local.text} "
             "ms. That is not the purgatory. After the disk, suspect garbage collection, then very "
             "large or recompressed batches. Next, look at this broker's disk latency and GC pauses.",
         )
@@ -134,7 +135,7 @@ def _leader(snapshot: Snapshot) -> Iterator[Finding]:
             "NetworkProcessorAvgIdlePercent, and at whether the request queue is full.",
         )
     if send := tail_over(snapshot, "ResponseSendTimeMs", kinds, SLOW_WAIT_MS):
-        text = f"Responses are slow to send: {send.text} ms. Suspect large responses, then slow clients."
+        text = f"Responses are slow to send: {send.text} ms. Suspect their size, then the client."
         yield Finding(Severity.WARNING, "slow_send", text)
     if throttle := tail_over(snapshot, "ThrottleTimeMs", kinds, SLOW_STAGE_MS):
         text = f"A quota is delaying clients: {throttle.text} ms, which is outside TotalTimeMs."
@@ -148,7 +149,7 @@ def _produce_waits(snapshot: Snapshot, known: set[str]) -> Iterator[Finding]:
     if remote is None or remote.value < SLOW_WAIT_MS:
         total = tail_over(snapshot, "TotalTimeMs", ("Produce",), SLOW_WAIT_MS + SLOW_STAGE_MS)
         if total and not known - {"under_replicated"}:
-            text = f"Produces are slow: {total.text} ms. The data cannot decide why: collect all five stages."
+            text = f"Produces are slow: {total.text} ms. The data cannot decide in which stage."
             yield Finding(Severity.WARNING, "undecided", text)
         return
     lead = f"acks=all produces wait long for their followers: {remote.text} ms."
@@ -162,8 +163,8 @@ def _produce_waits(snapshot: Snapshot, known: set[str]) -> Iterator[Finding]:
         yield Finding(
             Severity.PROBLEM,
             "follower_min_bytes",
-            f"{lead} The followers' own fetches are being held: {held.text}. An append should end "
-            "their wait at once. Next, look for a replica.fetch.min.bytes above 1 on the followers.",
+            f"{lead} The followers' own fetches are being held: {held.text}. An append should "
+            "release them. Next, look for a replica.fetch.min.bytes above 1 on the followers.",
         )
     else:
         yield Finding(
@@ -182,7 +183,7 @@ def _short_fetches(snapshot: Snapshot, kind: str) -> evidence.Figure | None:
     )
     if not count or not total:
         return None
-    text = f"{shown(count)} of {shown(total)} {kind} requests expired with data, short of their minimum"
+    text = f"{shown(count)} of {shown(total)} {kind} requests expired with too few bytes"
     return evidence.Figure(count, text)
 
 
@@ -214,7 +215,7 @@ def _fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]
             )
     rate = snapshot.get("RequestsPerSec", "FetchFollower", "rate")
     if rate and evidence.produces_have_stopped(snapshot):
-        text = f"{shown(rate)} follower fetches a second, and no produces: an idle fetcher sends 2 by default."
+        text = f"{shown(rate)} follower fetches a second, and no produces: each idle one sends 2."
         yield Finding(Severity.OK, "idle_long_polls", text)
 
 
@@ -254,7 +255,7 @@ def _gauges(snapshot: Snapshot) -> Iterator[Finding]:
         )
         if size and waiting is None:
             text = (
-                f"{name} PurgatorySize is {shown(size)}. That counts watcher entries, dead ones too. "
+                f"{name} PurgatorySize is {shown(size)}. That counts entries, dead ones too. "
                 "Without NumDelayedOperations, the data cannot decide how many requests wait."
             )
             yield Finding(Severity.OK, "undecided", text)

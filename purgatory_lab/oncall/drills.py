@@ -14,7 +14,7 @@ class Cause(Enum):
 
     IDLE = (
         "Nothing: idle long polls",
-        "fetches wait out their deadline, with no produces to end the wait",
+        "consumers wait out their deadline, with no produces to end the wait",
     )
     DEAD_ENTRIES = (
         "Nothing: dead watcher entries",
@@ -30,7 +30,7 @@ class Cause(Enum):
     )
     TINY_SEGMENTS = (
         "A consumer gets one tiny segment a fetch",
-        "fetches never wait, and yet the consumer takes less than is produced",
+        "fetches hardly wait, and yet the consumer takes less than is produced",
     )
     SLOW_FOLLOWER = (
         "A follower is slow",

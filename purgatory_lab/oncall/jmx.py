@@ -33,6 +33,9 @@ def read_jmx_tool(lines: Iterable[Line], collector: Collector) -> None:
             columns = [_column(*"".join(name).rpartition(":")[::2]) for name in names]
         elif found := _ONE_VALUE.fullmatch(line.text):
             key, version = _column(found[1], found[2])
+            if not line.ended and line.text.count('"') % 2:
+                _cut_or_skip(collector, line)
+                continue
             if not line.ended and not found[4]:
                 collector.dump.notes.append("The last line has no line break: is its value whole?")
             _add(collector, key, version, found[3], line)
@@ -56,8 +59,8 @@ def _add_row(
         cells = []
     if len(cells) > len(columns):
         raise DumpError(
-            f"line {line.number:,} has {len(cells):,} values for {len(columns):,} columns. A decimal "
-            "comma, or a comma inside a value, does that. Run JmxTool with --report-format tsv."
+            f"line {line.number:,} has {len(cells):,} values for {len(columns):,} columns. "
+            "A decimal comma, or any comma in a value, does that. Use --report-format tsv."
         )
     if len(cells) < len(columns):
         _cut_or_skip(collector, line)

@@ -11,17 +11,36 @@ from purgatory_lab.oncall.text import Text
 
 _LOOKALIKES = {
     r"\A\s*\Z": "it is empty",
-    r"(?i)<!doctype html|<html": "it looks like a web page. Is the address the exporter's /metrics?",
+    r"(?i)<!doctype html|<html": (
+        "it looks like a web page. Is the address the exporter's /metrics?"
+    ),
     r"(?m)^curl: \(\d+\)": "it looks like an error from curl",
-    r'"resultType"': "it looks like an answer from Prometheus's query API. Scrape the broker's exporter, or use /federate",
-    r"(?m)^kafka_(consumergroup|topic|brokers)": "it looks like kafka_exporter's output, which has lag and offsets. Use jmx_exporter on the broker",
-    r"(?mi)^kafka_(server|network|log|controller)_": "it has a broker's metrics, but none on requests or purgatories. Do the exporter's rules leave them out?",
-    r"(?m)^# (HELP|TYPE) |^\w+(\{[^\n]*\})? -?[\d.]+$": "it looks like Prometheus text from some other program",
-    r"(?m)^\[\d{4}-\d\d-\d\d[^\n]{0,30}\] [A-Z]+ ": "it looks like a log with no completed requests. Set kafka.request.logger to DEBUG",
-    r"(?m)^[\w.]+\.\w+ ?=": "it looks like a .properties file, which `purgatory-lab simulate` reads",
-    r'\A\s*[\[{]\s*["{]': "it looks like JSON, but not Jolokia's answer to a read of Kafka's request metrics",
-    r"(?m)^\d{13},": "it looks like JmxTool's rows without their header",
-}  # fmt: skip
+    r'"resultType"': (
+        "it looks like an answer from Prometheus's query API. Scrape the broker's exporter, or "
+        "use /federate"
+    ),
+    r"(?m)^kafka_(consumergroup|topic|brokers)": (
+        "it looks like kafka_exporter's output, which has lag and offsets. Use jmx_exporter on "
+        "the broker"
+    ),
+    r"(?mi)^kafka_(server|network|log|controller)_": (
+        "it has a broker's metrics, but none on requests or purgatories. Do the exporter's "
+        "rules leave them out?"
+    ),
+    r"(?m)^# (HELP|TYPE) |^\w+(\{[^\n]*\})? -?[\d.]+$": (
+        "it looks like Prometheus text from some other program"
+    ),
+    r"(?m)^\[\d{4}-\d\d-\d\d[^\n]{0,30}\] [A-Z]+ ": (
+        "it looks like a log with no completed requests. Set kafka.request.logger to DEBUG"
+    ),
+    r"(?m)^[\w.]+\.\w+ ?=": (
+        "it looks like a .properties file, which `purgatory-lab simulate` reads"
+    ),
+    r'\A\s*[\[{]\s*["{]': (
+        "it looks like JSON, but not Jolokia's answer to a read of Kafka's request metrics"
+    ),
+    r"(?m)^\d{13},": ("it looks like JmxTool's rows without their header"),
+}
 
 
 def read_dump(stream: BinaryIO, source: str) -> Dump:

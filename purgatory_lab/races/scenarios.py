@@ -79,10 +79,12 @@ def event_against_timeout(operation_class: type[DelayedOperation]) -> Scenario:
                 return f"The request was answered {operation.answers} times."
             winners = sum(map(bool, won)) + operation.calls.count("on_expiration")
             if winners != 1:
-                return f"The request was answered once, but {winners} threads claim to have won."
+                return f"It was answered once, yet {winners} threads act as if they had won."
             return None
 
-        handler = thread(("the data arrives", lambda: won.append(operation.try_complete())))
+        handler = thread(
+            ("the data arrives, so try_complete", lambda: won.append(operation.try_complete()))
+        )
         reaper = thread(("the deadline passes", operation.run))
         return Race({"handler": handler, "reaper": reaper}, verdict)
 
@@ -123,7 +125,9 @@ def park_against_event(
             if purgatory.num_delayed:
                 return "The fetch was answered, but it is still in the timer."
             winners = sum(won) + operation.calls.count("on_expiration")
-            return None if winners == 1 else f"{winners} threads claim to have completed the fetch."
+            if winners != 1:
+                return f"{winners} calls report completing it. Only the one that did may say so."
+            return None
 
         def park() -> None:
             won.append(bool(purgatory.try_complete_else_watch(operation, ["orders-0"])))
@@ -183,6 +187,7 @@ def park_against_sleep(reaper_class: type[Reaper]) -> Scenario:
 
         def park() -> None:
             purgatory.try_complete_else_watch(operation, ["orders-0"])
+            step("will stop the reaper at 250 ms")
             sleep(0.25)
             reaper.stop()
 

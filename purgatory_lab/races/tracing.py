@@ -61,7 +61,7 @@ def tracer_for(runner: Runner, files: frozenset[str], split_lines: bool) -> Trac
                 if text.startswith("with "):  # Python visits this line again on the way out
                     open_blocks.symmetric_difference_update({line})
                     if line not in open_blocks:
-                        text = f"end of {text.rstrip(':')}"
+                        text = f"leaves the block of `{text.rstrip(':')}`"
                 runner.pause(Step(runner.index, text, line))
             elif event == "opcode" and frame.f_lasti in _access_offsets(code):
                 accesses += 1

@@ -24,7 +24,7 @@ class OperatorPicture(Picture):
         self.legend([Patch(color=colour, label=name) for name, colour in _BARS.items()], 36)
         self.stages = self.axes(125, 68, 340, 220, "p99 (ms)")
         self.stages.set_yticks(range(len(_KINDS)), _KINDS)
-        self._names = self.figure.text(0.57, 0.8, "", va="top", size=11, linespacing=1.55)
+        self._names = self.figure.text(0.55, 0.8, "", va="top", size=11, linespacing=1.55)
         self._values = self.figure.text(
             0.98, 0.8, "", va="top", ha="right", size=11, linespacing=1.55
         )
@@ -60,10 +60,10 @@ def _figures(run: Run) -> dict[str, str]:
         return number(sum(r.size_bytes for r in run.trace.finished(kind)) / seconds / 1000)
 
     return {
-        "produces a second (expired)": traffic("Produce"),
-        "consumer fetches a second (expired)": traffic("FetchConsumer"),
-        "follower fetches a second (expired)": traffic("FetchFollower"),
-        "kB a second in, and out to consumers": f"{kilobytes('Produce')}, {kilobytes('FetchConsumer')}",
+        "produces/s (expired)": traffic("Produce"),
+        "consumer fetches/s (expired)": traffic("FetchConsumer"),
+        "follower fetches/s (expired)": traffic("FetchFollower"),
+        "kB a second: in, consumed": f"{kilobytes('Produce')}, {kilobytes('FetchConsumer')}",
         "failed produces": number(
             requests["Produce"]["count"] - requests["Produce"]["errors"].get("NONE", 0)
         ),

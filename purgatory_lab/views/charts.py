@@ -24,7 +24,7 @@ def compare(what: str, guess: float | None, result: float, unit: str) -> Picture
 def bars(title: str, values: Mapping[str, float | None], unit: str) -> Picture:
     picture = Picture(95 + 32 * len(values))
     picture.title = title
-    left = 30 + 8 * max(map(len, values))
+    left = 30 + 9 * max(map(len, values))
     axes = picture.axes(left, 42, 840 - left, 32 * len(values), unit)
     lengths = [value or 0 for value in values.values()]
     drawn = axes.barh(range(len(values)), lengths, 0.65, color=ACCENT)
@@ -54,7 +54,13 @@ def lines(
     axes.yaxis.set_label_coords(-0.095, 0.5)
     for (name, values), (colour, marker) in zip(series.items(), _SERIES, strict=False):
         axes.plot(x, values, color=colour, marker=marker if len(x) < 30 else "", lw=2, label=name)
+        if log:
+            for end in (0, -1):
+                axes.annotate(
+                    number(values[end]), (x[end], values[end]), (6, 6), textcoords="offset points"
+                )
     if log:
+        axes.margins(0.07, 0.12)
         axes.set(xscale="log", yscale="log")
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))

@@ -1,5 +1,6 @@
 """Requests as bars along the time axis: where each one waited, and what released it."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,7 @@ from matplotlib.patches import Patch
 from purgatory_lab.broker.trace import Kind, Release, RequestTrace
 from purgatory_lab.sim import Run
 from purgatory_lab.views.picture import (
+    BACKLOG,
     BLOCKED,
     COMPLETED,
     EXPIRED,
@@ -44,10 +46,10 @@ def timeline(run: Run, title: str, start_ms: float = 0, end_ms: float = 1000) ->
     return picture
 
 
-def key(blocked: bool = False, parked: bool = True) -> list[Any]:
-    states = {"queued": QUEUED, "working": WORKING}
+def key(blocked: bool = False) -> list[Any]:
+    states = {"backlog": BACKLOG, "queued": QUEUED, "working": WORKING}
     states |= {"blocked": BLOCKED} if blocked else {}
-    states |= {"parked": PARKED} if parked else {}
+    states |= {"parked": PARKED}
     return [
         *(Patch(color=colour, label=name) for name, colour in states.items()),
         *outcome_key(),
@@ -57,7 +59,7 @@ def key(blocked: bool = False, parked: bool = True) -> list[Any]:
 
 def outcome_key() -> list[Any]:
     return [
-        Line2D([], [], color=COMPLETED, marker="o", ls="", label="released by an event"),
+        Line2D([], [], color=COMPLETED, marker="o", ls="", label="released"),
         Line2D([], [], color=EXPIRED, marker="X", ms=8, ls="", label="expired"),
     ]
 
@@ -68,9 +70,11 @@ def mark_outcomes(axes: Axes, points: Iterable[tuple[RequestTrace, float, float]
     for request, x, y in points:
         groups[request.release is Release.DEADLINE].append((x, y))
     for expired, group in groups.items():
-        colour, marker, size = (EXPIRED, "X", 10) if expired else (COMPLETED, "o", 7)
+        colour, marker, size = (EXPIRED, "X", 9) if expired else (COMPLETED, "o", 7)
         xs, ys = zip(*group, strict=True)
-        axes.plot(xs, ys, color=colour, marker=marker, ms=size, mec="white", ls="", zorder=4)
+        axes.plot(
+            xs, ys, color=colour, marker=marker, ms=size, mec="white", mew=0.5, ls="", zorder=4
+        )
 
 
 def _client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
@@ -84,18 +88,27 @@ def _client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
 
 
 def draw_lanes(axes: Axes, run: Run, start_ms: float, end_ms: float) -> None:
-    """Requests that overlap in time share their lane's height."""
-    lanes = _client_lanes(run, start_ms, end_ms)
+    """Requests that overlap in time share a taller lane. A strip above it marks any backlog."""
     boxes: dict[str, list[Any]] = defaultdict(list)
     middles: dict[RequestTrace, float] = {}
-    for lane, requests in enumerate(lanes.values()):
-        rows = _pack(requests)
-        height = 0.8 / (max(rows, default=0) + 1)
-        for request, row in zip(requests, rows, strict=True):
-            middles[request] = middle = lane - 0.4 + (row + 0.5) * height
-            half = min(height * 0.4, 0.22)
+    labels: dict[str, float] = {}
+    top = 0.0
+    for name, requests in _client_lanes(run, start_ms, end_ms).items():
+        read = [request for request in requests if not math.isnan(request.read_ms)]
+        rows = _pack(read)
+        size = 2.4 if max(rows, default=0) > 1 else 1
+        height = (size - 0.25) / (max(rows, default=0) + 1)
+        for request, row in zip(read, rows, strict=True):
+            middles[request] = middle = top + 0.2 + (row + 0.5) * height
             for colour, begin, finish in phases(request, run):
-                boxes[colour].append(box(begin, finish, middle, half))
+                boxes[colour].append(box(begin, finish, middle, min(height * 0.48, 0.25)))
+        if name == "producers":
+            backlog = run.trace.client_backlog
+            changes = itertools.pairwise([*backlog.times_ms, run.settings.duration_ms])
+            spans = (span for span, size in zip(changes, backlog.values, strict=True) if size)
+            boxes[BACKLOG] += [box(a, b, top + 0.07, 0.07) for a, b in spans if a < end_ms]
+        labels[name] = top + 0.08 + size / 2
+        top += size
     draw_boxes(axes, boxes)
     waited = [r for r in middles if r.release not in (None, Release.AT_ONCE)]
     links = [
@@ -105,16 +118,15 @@ def draw_lanes(axes: Axes, run: Run, start_ms: float, end_ms: float) -> None:
     ]
     axes.add_collection(LineCollection(links, colors=MUTED, linestyles=":", lw=1), autolim=False)
     mark_outcomes(axes, ((request, request.answered_ms, middles[request]) for request in waited))
-    axes.set_yticks(range(len(lanes)), list(lanes))
-    axes.set(xlim=(start_ms, end_ms), ylim=(max(len(lanes), 1) - 0.5, -0.5))
+    axes.set_yticks(list(labels.values()), list(labels))
+    axes.set(xlim=(start_ms, end_ms), ylim=(max(top, 1), 0))
 
 
 def phases(request: RequestTrace, run: Run) -> list[tuple[str, float, float]]:
-    """Each state that the request was in: its colour, start and end. Time on the wire is
-    left out, and time in the client's backlog counts as queued."""
-    moments = (request.taken_ms, request.waiting_ms, request.handled_ms, request.answered_ms)
-    due_ms = round(request.created_ms + run.settings.network_delay_ms, 6)
-    edges = [due_ms, *(run.settings.duration_ms if math.isnan(at) else at for at in moments)]
+    """Each state that the request was in at the broker: its colour, start and end."""
+    r = request
+    moments = (r.read_ms, r.taken_ms, r.waiting_ms, r.handled_ms, r.answered_ms)
+    edges = [run.settings.duration_ms if math.isnan(at) else at for at in moments]
     spans = zip((QUEUED, WORKING, BLOCKED, PARKED), edges, edges[1:], strict=False)
     return [(colour, begin, finish) for colour, begin, finish in spans if finish > begin]
 
@@ -127,8 +139,9 @@ def box(begin: float, finish: float, middle: float, half: float) -> list[tuple[f
 def draw_boxes(axes: Axes, boxes: dict[str, list[Any]]) -> None:
     for colour, shapes in boxes.items():
         # Work takes a fraction of a pixel, so it gets an outline to be seen by.
-        width, order = (1, 3) if colour == WORKING else (0, 2)
-        shape = PolyCollection(shapes, color=colour, lw=width, zorder=order)
+        # A white one keeps a request apart from the next.
+        edge, width, order = (colour, 1, 3) if colour in (WORKING, BACKLOG) else ("white", 0.7, 2)
+        shape = PolyCollection(shapes, fc=colour, ec=edge, lw=width, zorder=order)
         axes.add_collection(shape, autolim=False)
 
 
@@ -142,11 +155,18 @@ def releases(run: Run, *kinds: Kind) -> str:
     return " ".join(sentences)
 
 
+def deliveries(run: Run) -> str:
+    sent = sum(request.kind is Kind.PRODUCE for request in run.trace.requests)
+    wanted = (sent + run.trace.client_backlog.last) * run.settings.consumers
+    median = "" if (p50 := run.delivery().p50) is None else f", after a median of {p50:,} ms"
+    return f"Consumers got {len(run.trace.delivery_ms):,} of {wanted:,} batches{median}."
+
+
 def _pack(requests: Sequence[RequestTrace]) -> list[int]:
     free_at_ms: list[float] = []
     rows = []
     for request in requests:
-        row = next((n for n, at in enumerate(free_at_ms) if at <= request.created_ms), None)
+        row = next((n for n, at in enumerate(free_at_ms) if at <= request.read_ms), None)
         if row is None:
             row = len(free_at_ms)
             free_at_ms.append(0)

@@ -78,10 +78,11 @@ def slider(label: str, values: Iterable[int], value: int) -> Any:
 def choice(label: str, values: Iterable[str], value: str) -> Any:
     import ipywidgets
 
-    return ipywidgets.ToggleButtons(
+    return ipywidgets.RadioButtons(
         options=list(values),
         value=value,
         description=label,
-        style={"description_width": "150px", "button_width": "auto"},
-        layout={"width": "410px", "display": "flex"},
+        orientation="horizontal",
+        style={"description_width": "150px"},
+        layout={"width": "410px"},
     )

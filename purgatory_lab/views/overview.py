@@ -1,5 +1,8 @@
 """Both purgatories at once: the requests, their timings, the gauges and the clients' backlog."""
 
+from bisect import bisect_right
+from itertools import pairwise
+
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -9,10 +12,11 @@ from purgatory_lab.sim import Run, simulate
 from purgatory_lab.views import lanes
 from purgatory_lab.views.fetch import fetch_headline, fetch_sliders
 from purgatory_lab.views.live import Live, slider
-from purgatory_lab.views.picture import MUTED, PARKED, QUEUED, WORKING, Picture
+from purgatory_lab.views.picture import BACKLOG, PARKED, WORKING, Picture
 
 _WINDOW_MS = 1500
 _MOST_REQUESTS_DRAWN = 1500
+_GAUGE_STEPS = 25  # each shows the highest value in its span
 
 
 def dashboard_run(
@@ -51,8 +55,8 @@ class Dashboard(Picture):
         )
         gauges = [
             Line2D([], [], color=PARKED, lw=2, label="NumDelayedOperations"),
-            Line2D([], [], color=MUTED, lw=1, label="PurgatorySize"),
-            Line2D([], [], color=QUEUED, lw=2, label="backlog at the producers"),
+            Line2D([], [], color=WORKING, lw=1, label="PurgatorySize"),
+            Line2D([], [], color=BACKLOG, lw=2, label="backlog at the producers"),
         ]
         self.legend(gauges, 338, 350)
 
@@ -71,8 +75,8 @@ class Dashboard(Picture):
 
         for axes, name in ((self.produce, "Produce"), (self.fetch, "Fetch")):
             gauges = trace.purgatories[name]
-            series = [(gauges.num_delayed, PARKED, 2), (gauges.watched, MUTED, 0.7)]
-            series += [(trace.client_backlog, QUEUED, 2)] if name == "Produce" else []
+            series = [(gauges.num_delayed, PARKED, 4), (gauges.watched, WORKING, 0.8)]
+            series += [(trace.client_backlog, BACKLOG, 2)] if name == "Produce" else []
             _draw_gauges(axes, series, duration_ms)
 
         waits_ms = summaries[0].p50
@@ -83,15 +87,18 @@ class Dashboard(Picture):
         self.caption = (
             f"{lanes.releases(run, *Kind)} Backlog at the producers, which no broker metric "
             f"shows: {trace.client_backlog.last:,} at the end. "
-            f"Handlers idle: {run.handler_idle():.1%}."
+            f"{lanes.deliveries(run)} Handlers idle: {run.handler_idle():.1%}."
         )
         return self
 
 
 def _draw_gauges(axes: Axes, series: list[tuple[Gauge, str, float]], duration_ms: int) -> None:
     for gauge, colour, width in series:
-        times_s = [at_ms / 1000 for at_ms in (*gauge.times_ms, duration_ms)]
-        axes.step(times_s, [*gauge.values, gauge.last], where="post", color=colour, lw=width)
+        edges_ms = [duration_ms * step / _GAUGE_STEPS for step in range(_GAUGE_STEPS + 1)]
+        changes = [bisect_right(gauge.times_ms, at_ms) for at_ms in edges_ms]
+        peaks = [max(gauge.values[first - 1 : last]) for first, last in pairwise(changes)]
+        times_s = [at_ms / 1000 for at_ms in edges_ms]
+        axes.step(times_s, [*peaks, peaks[-1]], where="post", color=colour, lw=width)
     top = max(1, *(gauge.max for gauge, _, _ in series)) * 1.1
     axes.set(xlim=(0, duration_ms / 1000), ylim=(-0.03 * top, top))
 

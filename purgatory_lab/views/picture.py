@@ -12,6 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from PIL import Image
 
 # Okabe and Ito's colour-blind-safe set. A state keeps its colour through the whole course.
+BACKLOG = "#7A5C2E"
 QUEUED = "#E69F00"
 WORKING = "#000000"
 BLOCKED = "#CC79A7"

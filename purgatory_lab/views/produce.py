@@ -21,7 +21,7 @@ def produce_run(
     follower_lag_ms: int = 200,
     acks: str = "all",
     min_insync_replicas: int = 1,
-    timeout_ms: int = 2000,
+    timeout_ms: int = 1000,
 ) -> Run:
     """Five seconds of 10 produces a second. A follower leaves the ISR after 1 s, not 30."""
     settings = {
@@ -44,7 +44,8 @@ class ProducePicture(Picture):
         self.requests = self.axes(100, 68, 790, 190, "the first two seconds (ms)")
         self.waits = self.axes(100, 340, 790, 138, "the whole run (ms)", "RemoteTimeMs")
         key = [
-            Line2D([], [], color=MUTED, marker="o", ms=5, ls="", label="produce that did not wait"),
+            *lanes.outcome_key(),
+            Line2D([], [], color=MUTED, marker="o", ms=5, ls="", label="did not wait"),
             Line2D([], [], color=WORKING, marker="s", ms=5, ls="", label="refused"),
             Line2D([], [], color=WORKING, ls="--", label="ISR change"),
         ]
@@ -62,17 +63,19 @@ class ProducePicture(Picture):
             self.waits.plot(times_ms, [0] * len(times_ms), color=colour, marker=marker, ms=5, ls="")
         remote = run.timing(Kind.PRODUCE, "RemoteTimeMs")
         top = max(remote.max or 0, 10) * 1.25
-        for change in run.trace.isr_changes:
+        for number, change in enumerate(run.trace.isr_changes):
             self.waits.axvline(change.at_ms, color=WORKING, ls="--", lw=1)
-            self.waits.text(change.at_ms, top, f" ISR {change.isr}", va="top", clip_on=True)
+            height = top * (1 - 0.14 * (number % 3))
+            self.waits.text(change.at_ms, height, f" ISR {change.isr}", va="top", clip_on=True)
         self.waits.set(xlim=(0, _DURATION_MS), ylim=(-0.06 * top, top))
         errors = Counter(r.error.name for r in produces if r.error is not Error.NONE)
+        refusals, timeouts = errors["NOT_ENOUGH_REPLICAS"], errors["REQUEST_TIMED_OUT"]
         self.title = (
-            f"Produces park for {remote.p50 or 0:,} ms at the median and "
-            f"{remote.max or 0:,} at worst, and {errors.total()} of {len(produces)} failed"
+            f"Of {len(produces)} produces, {timeouts} timed out and {refusals} were refused; "
+            f"median RemoteTimeMs {remote.p50 or 0:,}"
         )
         failures = "".join(f" {name}: {count}." for name, count in errors.items())
-        self.caption = lanes.releases(run, Kind.PRODUCE) + failures
+        self.caption = f"{lanes.releases(run, Kind.PRODUCE)}{failures} {lanes.deliveries(run)}"
         return self
 
 
@@ -83,5 +86,5 @@ def produce_explorer(parts: Parts | None = None) -> Live:
         follower_lag_ms=slider("follower lag (ms)", (0, 20, 50, 100, 200, 400, 1500, 3000), 200),
         acks=choice("acks", ("0", "1", "all"), "all"),
         min_insync_replicas=slider("min.insync.replicas", (1, 2, 3), 1),
-        timeout_ms=slider("request.timeout.ms", (50, 100, 200, 500, 1000, 2000), 2000),
+        timeout_ms=slider("request.timeout.ms", (50, 100, 200, 500, 1000, 2000), 1000),
     )

@@ -83,6 +83,6 @@ def purge_explorer(parts: Parts | None = None) -> Live:
     return Live(
         lambda **values: picture.draw(purge_history(parts, **values)),
         partitions=slider("partitions", (1, 2, 5, 10, 20, 50), 10),
-        busy=slider("of them, busy", (0, 1, 2, 5, 10), 0),
+        busy=slider("of them, busy", (0, 1, 2, 5, 9, 10, 20, 50), 0),
         purge_interval=slider("purge interval", (10, 100, 250, 500, 1000, 2000, 5000), 1000),
     )

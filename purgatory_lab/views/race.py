@@ -32,9 +32,10 @@ class RaceStepper:
             for n, name in enumerate(self.schedule.names)
         ]
         self.back = button("Back", lambda: self._go(self.schedule.choices[:-1]))
+        self.finish = button("Run to the end", self._finish)
         self.restart = button("Start again", lambda: self._go([]))
         self.search = button("Find a failing schedule", self._search)
-        buttons = [*self.thread_buttons, self.back, self.restart, self.search]
+        buttons = [*self.thread_buttons, self.finish, self.back, self.restart, self.search]
         panel = ipywidgets.Box(buttons, layout={"flex_flow": "row wrap"})
         self.widget = ipywidgets.VBox([panel, self.board])
         self._go([])
@@ -43,7 +44,10 @@ class RaceStepper:
         self.schedule = replay(self._scenario, self._watch, choices, stop=True)
         for index, button in enumerate(self.thread_buttons):
             button.disabled = index not in self.schedule.next_steps
-        self.board.value = _board(self.schedule) + paragraph(note)
+        self.board.value = paragraph(note) + _board(self.schedule)
+
+    def _finish(self) -> None:
+        self._go(replay(self._scenario, self._watch, self.schedule.choices).choices)
 
     def _search(self) -> None:
         found = explore(self._scenario, self._watch)
@@ -81,7 +85,7 @@ def _board(schedule: Schedule) -> str:
         return table
     colour = EXPIRED if schedule.problem else COMPLETED
     ending = paragraph(schedule.problem or "This schedule ends well. Is there one that does not?")
-    return f'{table}<div style="border-left:4px solid {colour};padding-left:8px">{ending}</div>'
+    return f'<div style="border-left:4px solid {colour};padding-left:8px">{ending}</div>{table}'
 
 
 def race_stepper(scenario: Scenario, watch: Iterable[object]) -> RaceStepper:

@@ -81,11 +81,12 @@ class WheelPicture(Picture):
         events = [f"timer {at} cascades" for at in frame.cascaded]
         events += [f"timer {at} fires" for at in frame.fired]
         start = "each timer is on the lowest level that reaches its deadline"
-        self.title = f"At {frame.now_ms} ms: {', '.join(events[:4]) or start}"
+        self.title = f"At {frame.now_ms} ms: {', '.join(events[:3]) or start}" + (
+            ", …" if events[3:] else ""
+        )
         self.caption = (
-            "A bold number is a timer, named by its deadline. The small text is the span of time "
-            "that a slot stands for now, and the heavy outline is the slot that now falls in. "
-            + (f"This step: {', '.join(events)}." if events else "")
+            "A bold number is a timer, named by its deadline: blue while it waits, and orange as "
+            "it fires. Small text is the span that a slot covers. A heavy outline is the present."
         )
         return self
 
@@ -95,13 +96,13 @@ class WheelPicture(Picture):
         for slot in range(SLOTS):
             start_ms = (now_ticks + (slot - now_ticks) % SLOTS) * tick_ms
             span = f"{start_ms}–{start_ms + tick_ms - 1}" if level else str(start_ms)
-            self.grid.text(slot, level + 0.17, span, ha="center", size=9, color="#444444")
+            self.grid.text(slot, level + 0.17, span, ha="center", size=10)
             is_now = slot == now_ticks % SLOTS
             fired = frame.fired if is_now and level == 0 else []
             held = fired or [at for at, place in frame.places.items() if place == (level, slot)]
             if held:
-                names = " ".join(map(str, held))
-                size = min(14, 110 / len(names))
+                names = " ".join(map(str, held)) if len(held) < 3 else f"{held[0]} +{len(held) - 1}"
+                size = 14 if len(names) < 7 else 12
                 self.grid.text(slot, level - 0.17, names, ha="center", size=size, weight="bold")
             fills.append(EXPIRED if fired else PARKED if held else "white")
             edges.append((WORKING, 2.5) if is_now else (MUTED, 0.8))

@@ -65,7 +65,7 @@ right("with self.flag_lock:", "with self.lock:")
 exercise("timeout_path")
 wrong("Did this request expire?", "if self.force_complete():", "if self.force_complete() or True:")
 wrong("it comes first", "        if self.force_complete():…", "        self.on_expiration()\n        self.force_complete()")
-wrong("2 threads claim to have won", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
+wrong("2 threads act as if they had won", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
 wrong("does not look at the condition", "if self.force_complete():", "if not self.try_complete() and self.force_complete():")
 right("        if self.force_complete():…", "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
 
@@ -85,7 +85,7 @@ wrong("is on no list", "with self.lock:\n            self.lists.setdefault", "if
 right("self.lists.setdefault(key, []).append(operation)", "self.lists[key] = [*self.lists.get(key, []), operation]")
 
 exercise("check_and_complete")
-wrong("Whose lock is it?", "with operation.lock:", "if True:")
+wrong("inside `with operation.lock:`", "with operation.lock:", "if True:")
 wrong("Who tidies up?", "        self.watchers.drop_completed(key)\n", "")
 wrong("Why try one that has been answered?", "if not operation.is_completed:", "if True:")
 wrong("ConnectionError", "self.attempt(operation)", "operation.try_complete()")
@@ -104,6 +104,7 @@ FIRST_TRY = "lock:\n            if self.attempt(operation):\n                ret
 wrong("Who looks again?", SECOND_TRY, "keys)\n")
 wrong("Try before you watch", FIRST_TRY, "lock:\n")
 wrong("still in the timer", "            if operation.is_completed:\n                operation.cancel()\n", "")
+wrong("Only the one that did", "operation.cancel()\n", "operation.cancel()\n                return True\n")
 wrong("What event could ever wake it?", "if not keys:", "if False:")
 right("        if not operation.is_completed:…", "            self.timer.add(operation)\n        return False")
 
@@ -117,13 +118,14 @@ exercise("wheel_add")
 wrong("exactly now is due", "<= self.now_ms", "< self.now_ms")
 wrong("queued once", "if bucket.expiry_ms != expiry_ms:", "if True:")
 wrong("Was it queued again?", "!= expiry_ms:", "== -1:")
+wrong("even if cancels empty it", "if bucket.expiry_ms != expiry_ms:", "if len(list(bucket)) == 1:")
 wrong("self.slots times", "*= self.slots", "*= 20")
 right("level += 1\n            tick_ms *= self.slots", "level, tick_ms = level + 1, self.slots ** (level + 1)")
 
 exercise("wheel_cancel")
 wrong("Two links pointed at the entry", "        entry.next.prev = entry.prev\n", "")
 wrong("in no bucket?", "        entry.prev = entry.next = None\n", "")
-wrong("rely on this count", "        self.size -= 1\n", "")
+wrong("Who counts it?", "        self.size -= 1\n", "")
 wrong("knows its neighbours", "        entry.prev.next =", "        [e for level in self.levels for bucket in level for e in bucket if e is entry]\n        entry.prev.next =")
 right("entry.next is None", "not entry.prev", "        entry.prev.next = entry.next\n        entry.next.prev = entry.prev", "        entry.prev.next, entry.next.prev = entry.next, entry.prev")
 
@@ -219,6 +221,7 @@ wrong("Add up all the partitions", "total += ", "total = ")
 wrong("Exactly the minimum", "total >= ", "total > ")
 wrong("who is asking", "status.wanted, self.request.replica_id)\n            except", "status.wanted, None)\n            except")
 wrong("whatever the segments say", "start.offset < end.offset and start.segment < end.segment", "start.segment != end.segment")
+wrong("whatever the segments say", "start.offset < end.offset and ", "")
 wrong("find the new leader", "PartitionError:\n                return self.force_complete()", "PartitionError:\n                continue")
 right("        return total >=…", "            if total >= self.request.min_bytes:\n                return self.force_complete()\n        return False")
 
@@ -285,20 +288,21 @@ right("origin_ms = clocks.monotonic_ms()", "origin_ms = 0")
 exercise("bug_stuck_produce")
 TAKE = "with operation.lock:\n                    completed += self.attempt(operation)"
 wrong("Lost wake-up", TAKE, "if operation.lock.acquire(False) or operation.lock.acquire(False):\n                    completed += self.attempt(operation)\n                    operation.lock.release()")
-wrong("Whose lock is it?", "with operation.lock:", "if True:")
+wrong("inside `with operation.lock:`", "with operation.lock:", "if True:")
 wrong("Lost wake-up", TAKE, """operation.again = True
                 if operation.lock.acquire(False):
                     while operation.again and not operation.is_completed:
                         operation.again = False
                         completed += self.attempt(operation)
                     operation.lock.release()""")
+wrong("give up on the lock", TAKE, "if operation.lock.acquire(timeout=0.1):\n                    completed += self.attempt(operation)\n                    operation.lock.release()")
 right(TAKE, "operation.lock.acquire()\n                completed += self.attempt(operation)\n                operation.lock.release()")
 
 exercise("bug_frozen_handlers")
 POKE = "        self.fetch_purgatory.check_and_complete(key)\n"
 wrong("was not woken", POKE, "")
 wrong("was not woken", POKE, "", "        with self.locks[key]:\n            self.sizes[key] +=", POKE + "        with self.locks[key]:\n            self.sizes[key] +=")
-wrong("still needs its lock", "with self.locks[key]:\n            self.sizes[key] +=", "if True:\n            self.sizes[key] +=")
+wrong("without its lock", "with self.locks[key]:\n            self.sizes[key] +=", "if True:\n            self.sizes[key] +=")
 right("with self.locks[key]:\n            self.sizes[key] += size_bytes", "self.locks[key].acquire()\n        self.sizes[key] = self.size_of(key) + size_bytes\n        self.locks[key].release()")
 
 exercise("bug_moved_partition")

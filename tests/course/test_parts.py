@@ -62,7 +62,7 @@ def test_only_answers_that_passed_are_used_and_it_says_which(workspace, monkeypa
 def test_a_fix_changes_the_symptom(solved, monkeypatch, capsys, name):
     monkeypatch.chdir(solved.root)
     show_symptom(name)
-    shipped, fixed = capsys.readouterr().out.split("As shipped:")[1].split("With your fix:")
+    shipped, fixed = capsys.readouterr().out.split("With the bug:")[1].split("With your fix:")
     assert shipped.strip() != fixed.strip()
     assert "No failure" not in shipped
 

@@ -54,7 +54,6 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
             slider.press("End")
             expect(picture).not_to_have_attribute("alt", before)
             expect(picture).to_have_js_property("naturalWidth", 920)
-            slider.press("Home")
         answer = page.get_by_text("Fetches on quiet partitions")
         expect(answer).to_be_hidden()
         page.get_by_text("Answer", exact=True).first.click()

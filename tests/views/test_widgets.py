@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from purgatory_lab import DelayedOperation, HeapTimer, views
 from purgatory_lab.broker import Parts
 from purgatory_lab.races.scenarios import event_against_timeout
-from purgatory_lab.views.picture import BLOCKED, COMPLETED, EXPIRED, QUEUED
+from purgatory_lab.views.picture import BACKLOG, BLOCKED, COMPLETED, EXPIRED, QUEUED
 from tests.races.test_races import Unlocked
 
 WIDGETS = [
@@ -67,7 +67,8 @@ def test_requests_queue_only_when_blocked_ones_fill_the_pool():
         assert span_ms(move(live, **roomy).clients, QUEUED) < 5
     assert span_ms(live.picture.handlers, BLOCKED) == 0
     assert span_ms(move(live, mode="block").clients, QUEUED) > 500
-    assert marks(move(live, load="acks=all").clients, EXPIRED)
+    assert span_ms(move(live, load="acks=all", mode="park").clients, QUEUED) < 5
+    assert marks(move(live, mode="block", load="acks=all").clients, EXPIRED)
 
 
 def test_a_timer_cascades_down_the_levels_and_fires_on_time():
@@ -117,9 +118,9 @@ def test_the_dashboards_sliders_move_the_bars_and_the_backlog():
 
     assert medians(min_bytes=100_000, max_wait_ms=1000, follower_lag_ms=0)[:2] == [2, 1000]
     assert medians(min_bytes=1)[1] < 100
-    assert max(size for _, size in marks(live.picture.produce, QUEUED)) == 0
+    assert max(size for _, size in marks(live.picture.produce, BACKLOG)) == 0
     assert medians(follower_lag_ms=800)[0] > 800
-    assert max(size for _, size in marks(live.picture.produce, QUEUED)) > 20
+    assert max(size for _, size in marks(live.picture.produce, BACKLOG)) > 20
 
 
 def test_a_run_that_fails_says_so_under_the_picture():
@@ -140,6 +141,8 @@ def test_the_stepper_breaks_the_code_by_hand_or_finds_the_way():
     assert "answered" not in stepper.board.value
     stepper.restart.click()
     assert stepper.schedule.steps == []
+    stepper.finish.click()
+    assert "ends well" in stepper.board.value
     stepper.search.click()
     assert "answered 2 times" in stepper.board.value
 

@@ -23,7 +23,7 @@ def check_warm_up(judge: Judge) -> None:
 
 def check_threads_needed(judge: Judge) -> None:
     for rate, wait_ms, work_ms, wanted, ask in (
-        (2000, 500, 0, 1000, "The rate is per second. What unit are the times in?"),
+        (2000, 500, 0, 1000, "What unit are the times in? Is a whole number rounded up?"),
         (4000, 0, 2, 8, "Is a thread free while it works?"),
         (100, 250, 50, 30, "A request keeps its thread through both."),
         (10, 100, 1, 2, "On average 1.01 are busy. Can one thread keep up?"),

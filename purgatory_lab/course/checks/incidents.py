@@ -57,7 +57,7 @@ def wide_fetch(parts: Parts) -> Figures:
 
 
 def spinning_consumer(parts: Parts) -> Figures:
-    """The log has rolled, and nothing new is committed. A consumer polls for 10 s, 1 ms away."""
+    """The log has rolled, and nothing is new. A consumer polls for 10 s (1 ms round trip)."""
     story = Story(parts, log_segment_bytes=100)
     story.commit(P0)
     story.append(P0)
@@ -146,8 +146,15 @@ def frozen_handlers(appender_class: Any, keys: tuple[str, str] = ("p0", "p1")) -
 
     def scenario() -> Race:
         appender = appender_class()
-        appender.sizes = {"p0": 0, "p1": 0}
-        appender.locks = {key: threading.RLock() for key in appender.sizes}
+        locks: dict[str, Any] = {"p0": threading.RLock(), "p1": threading.RLock()}
+        unguarded: list[str] = []
+
+        class Sizes(dict[str, int]):
+            def __getitem__(self, key: str) -> int:
+                unguarded.extend([] if locks[key].locked() else [key])
+                return super().__getitem__(key)
+
+        appender.sizes, appender.locks = Sizes(p0=0, p1=0), locks
         purgatory = DelayedOperationPurgatory("Fetch", clock=ManualClock(), timer=HeapTimer)
         purgatory.raise_errors = True
         appender.fetch_purgatory = purgatory
@@ -161,6 +168,10 @@ def frozen_handlers(appender_class: Any, keys: tuple[str, str] = ("p0", "p1")) -
         purgatory.try_complete_else_watch(fetch, list(appender.sizes))
 
         def verdict() -> str | None:
+            if unguarded:
+                return (
+                    f"The size of {unguarded[0]} was read without its lock, which it still needs."
+                )
             if (total := sum(appender.sizes.values())) != 200:
                 return f"200 bytes were appended, but the logs hold {total}."
             return None if fetch.answers else "The bytes are there, but the fetch was not woken."

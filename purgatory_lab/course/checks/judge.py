@@ -107,6 +107,6 @@ class Judge:
 
 
 PASSED_RACES = (
-    "No schedule with up to 2 preemptions between lines, or 1 inside a line, broke it. "
-    "That is evidence, not proof."
+    "Every scenario passed, with the threads in every order that interrupts them at most twice "
+    "between lines, or once inside a line. That is evidence, not proof."
 )

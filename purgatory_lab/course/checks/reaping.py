@@ -102,7 +102,7 @@ def check_reaper_loop(judge: Judge) -> None:
                 at_ms is not None and at_ms < due_ms + 1,
                 f"an answer at {due_ms} ms, by its timeout",
                 "no answer by 900 ms" if at_ms is None else f"an answer at {at_ms:g} ms",
-                "Do you sleep until next_wake_ms, on something that a new deadline can interrupt?",
+                "Do you sleep until next_wake_ms, in seconds, on something that a notify can end?",
             )
         gap_ms = max(b - a for a, b in itertools.pairwise([0, *shift.looks_ms, 900]))
         ask = "A purge can fall due while no timer does."

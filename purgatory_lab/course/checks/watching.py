@@ -8,9 +8,12 @@ from purgatory_lab.course.checks.operation import answer_with, broken_socket
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.watchers import WatcherLists
 from purgatory_lab.races import Race
+from purgatory_lab.races.primitives import sleep
 from purgatory_lab.races.scenarios import Probe, park_against_event, thread, two_events
 
 KEY = "orders-0"
+
+_LOCKED = "Is every call to self.attempt inside `with operation.lock:`?"
 
 
 def park_all(purgatory: DelayedOperationPurgatory, names: str, *keys: str) -> list[Probe]:
@@ -53,26 +56,26 @@ def check_watcher_lists(judge: Judge) -> None:
     watchers.add("orders-1", b)
     judge.expect("the snapshot still to be", snapshot, [a], "Is it a copy?")
 
-    judge.scenario("A key that nobody watches is looked at, and swept.")
+    judge.scenario("A key that nobody watches is given to snapshot and drop_completed.")
     judge.expect("a snapshot of", watchers.snapshot("idle"), [])
     ask = "Every partition with an event would leave a key behind."
     judge.expect("the keys", sorted(map(str, watchers.sizes())), [KEY, "orders-1"], ask)
     watchers.drop_completed("idle")
     judge.expect("the keys", sorted(map(str, watchers.sizes())), [KEY, "orders-1"], ask)
 
-    judge.scenario("orders-0 holds a, b, c and d. a and b complete, and orders-0 is swept.")
+    judge.scenario("orders-0 holds a, b, c and d. a and b complete, and drop_completed is called.")
     a.force_complete()
     b.force_complete()
     watchers.drop_completed(KEY)
     ask = "Removing from a list while you walk it skips the next item."
     judge.expect("it to hold", watchers.snapshot(KEY), [c, d], ask)
 
-    judge.scenario("orders-1 holds only completed operations, and is swept.")
+    judge.scenario("orders-1 holds only completed operations, and drop_completed is called.")
     watchers.drop_completed("orders-1")
     ask = "An empty list for each key ever used is a leak too."
     judge.expect("list sizes", watchers.sizes(), {KEY: 2}, ask)
 
-    for rival in ("sweeps the key", "adds another", "reads the sizes"):
+    for rival in ("drops the completed", "adds another", "reads the sizes"):
         _race_an_add(judge, watchers_class, rival)
 
     def look_against_sweep() -> Race:
@@ -80,19 +83,21 @@ def check_watcher_lists(judge: Judge) -> None:
         watchers.add(KEY, done)
         done.force_complete()
         handler = thread(("takes a snapshot", lambda: watchers.snapshot(KEY)))
-        reaper = thread(("sweeps the key", lambda: watchers.drop_completed(KEY)))
+        reaper = thread(("drops the completed", lambda: watchers.drop_completed(KEY)))
         return Race({"handler": handler, "reaper": reaper}, lambda: None)
 
-    judge.race("One thread takes a snapshot while another sweeps.", look_against_sweep, "")
+    judge.race(
+        "One thread takes a snapshot while another drops the completed.", look_against_sweep, ""
+    )
 
 
 def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -> None:
     def scenario() -> Race:
         watchers, done, fetch, other = watchers_class(), Probe(), Probe(), Probe()
-        watchers.add(KEY if rival == "sweeps the key" else "orders-1", done)
+        watchers.add(KEY if rival == "drops the completed" else "orders-1", done)
         done.force_complete()
         actions = {
-            "sweeps the key": lambda: watchers.drop_completed(KEY),
+            "drops the completed": lambda: watchers.drop_completed(KEY),
             "adds another": lambda: watchers.add(KEY, other),
             "reads the sizes": watchers.sizes,
         }
@@ -125,7 +130,7 @@ def check_check_and_complete(judge: Judge) -> None:
     ask = "Each one on this key's list gets a try, oldest first, and no other does."
     judge.expect("a check of orders-0 to answer", answered, ["a", "c", "d"], ask)
     judge.expect("it to return", count, 3, "How many did this call complete?")
-    judge.require(all(held), "b's lock held for its try", "it was not held", "Whose lock is it?")
+    judge.require(all(held), "b's lock held for its try", "it was not held", _LOCKED)
     judge.expect("the list to hold", purgatory.watchers.snapshot(KEY), [b], "Who tidies up?")
 
     judge.scenario("b has been completed by its timeout, and orders-0 is checked.")
@@ -153,6 +158,20 @@ def check_check_and_complete(judge: Judge) -> None:
     kind = judge.parts().purgatory
     ask = "Whoever holds the lock may have looked just before the event. Who looks after it?"
     judge.race("Two handlers check one parked produce.", two_events(kind), ask)
+
+    judge.scenario("One handler is paused for a minute inside a try. Another brings the event.")
+    purgatory, _ = judge.purgatory()
+    (slow,) = park_all(purgatory, "a")
+    slow.after_failed_try = lambda: sleep(60)
+
+    def bring_the_event() -> None:
+        slow.ready = True
+        purgatory.check_and_complete(KEY)
+
+    judge.play(
+        {"first handler": lambda: purgatory.check_and_complete(KEY), "second": bring_the_event}
+    )
+    judge.expect("answers sent:", slow.answers, 1, "If you give up on the lock, who tries it?")
 
     def both_find_it_ready() -> Race:
         purgatory, _ = judge.purgatory()
@@ -199,7 +218,7 @@ def judge_parking(judge: Judge) -> None:
     judge.expect("timeouts pending:", purgatory.num_delayed, 1, "What if no event ever comes?")
     ask = "Each try looks at every partition. How few will do?"
     judge.require(operation.tries <= 3, "a couple of tries", f"{operation.tries:,} tries", ask)
-    judge.require(all(held), "its lock held for every try", "a try without it", "Whose lock is it?")
+    judge.require(all(held), "its lock held for every try", "a try without it", _LOCKED)
     ask = "Call self.watch once, with all the keys: the purge relies on its count."
     judge.expect("operations counted as watched:", purgatory.estimate, 1, ask)
 

@@ -45,7 +45,7 @@ def check_wheel_slot(judge: Judge) -> None:
         judge.expect(f"fits({deadline_ms}, {tick_ms}) to be", got, wanted, ask)
     for slots, now_ms, tick_ms, deadline_ms, place, ask in (
         (20, 0, 1, 7, (7, 7), "Return the slot, then its time."),
-        (20, 15, 1, 23, (3, 23), "Slots are reused in a circle, and do not depend on now."),
+        (20, 15, 1, 23, (3, 23), "The slot wraps round, whatever now is. The time does not."),
         (20, 0, 20, 59, (2, 40), "A slot comes due when its tick starts."),
         (20, 300, 20, 475, (3, 460), "The time is not on a circle, though the slot is."),
         (8, 70, 8, 127, (7, 120), "Use self.slots."),
@@ -79,12 +79,13 @@ def check_wheel_add(judge: Judge) -> None:
         judge.require(places == [wanted], f"it in {wanted}", " and ".join(places) or "nowhere", ask)
         judge.expect("a size of", len(wheel), 1, "add counts the entry, so place must not.")
 
-    judge.scenario("Timers due at 425, 430 and 439 ms share a bucket.")
+    judge.scenario("A timer for 425 ms is added and cancelled. Then come timers for 430 and 439.")
     wheel = _wheel(judge)
-    for deadline_ms in (425, 430, 439):
+    wheel.cancel(wheel.add(425, 425))
+    for deadline_ms in (430, 439):
         wheel.add(deadline_ms, deadline_ms)
     queue = [bucket.expiry_ms for bucket in iter(lambda: wheel.pop_bucket(1000), None)]
-    ask = "A bucket is queued once, for the time at which its tick starts."
+    ask = "A bucket is queued once for each expiry, and stays queued even if cancels empty it."
     judge.expect("the queue's expiries to be", queue, [400], ask)
 
     judge.scenario("A timer fires from slot 5 at 5 ms. At 10 ms, another is added for 25 ms.")
@@ -107,7 +108,7 @@ def check_wheel_cancel(judge: Judge) -> None:
         ask = "Two links pointed at the entry. Do both go round it now?"
         judge.expect("the ring, by next, to be", _ring(wheel.bucket(0, 5)), rest, ask)
         judge.expect("the ring, by prev, to be", _ring(wheel.bucket(0, 5), "prev"), rest[::-1], ask)
-        judge.expect("a size of", len(wheel), 2, "The purge rule will rely on this count.")
+        judge.expect("a size of", len(wheel), 2, "One entry has just left. Who counts it?")
 
         judge.scenario(f"{victim} is cancelled a second time.")
         ask = "How does an entry show that it is in no bucket?"
@@ -131,7 +132,8 @@ def check_wheel_advance(judge: Judge) -> None:
     wheel.add(5, "a")
     wheel.add(8, "b")
     fired = [wheel.advance(now_ms) for now_ms in (4, 5, 12)]
-    judge.expect("the calls to return", fired, [[], ["a"], ["b"]], "Return tasks, not entries.")
+    ask = "Return tasks, not entries." if any(fired) else "What is self.now_ms when you place them?"
+    judge.expect("the calls to return", fired, [[], ["a"], ["b"]], ask)
     judge.expect("a size of", len(wheel), 0, "A timer that has fired is not pending.")
     judge.expect("self.now_ms to be", wheel.now_ms, 12, "The time moves on past the last bucket.")
 

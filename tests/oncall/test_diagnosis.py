@@ -1,0 +1,211 @@
+import gzip
+import json
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from purgatory_lab import views
+from purgatory_lab.course.catalogue import material
+from purgatory_lab.oncall.diagnosis import diagnose, missing
+from purgatory_lab.oncall.drills import DRILLS, Cause
+from purgatory_lab.oncall.report import document
+from tests.oncall.dumps import STOCK, log_line, read
+from tests.oncall.scenarios import DEAD, HEALTHY, SECONDS, SICK, exported
+from tests.programs import need, run
+
+SEEDS = range(20)
+
+
+def findings(text):
+    return diagnose(read(text).snapshots[0])
+
+
+def alarms(text):
+    return [finding.code for finding in findings(text) if finding.severity != "ok"]
+
+
+def without(text, *words):
+    return "".join(
+        line for line in text.splitlines(True) if not any(word in line for word in words)
+    )
+
+
+@pytest.mark.parametrize("name", SICK)
+def test_each_injected_fault_is_named_and_no_other(name):
+    settings, code, _ = SICK[name]
+    assert [alarms(exported(settings, seed)) for seed in SEEDS] == [[code]] * len(SEEDS)
+
+
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_broker_raises_no_alarm(name):
+    for seed in SEEDS:
+        found = findings(exported(HEALTHY[name][0], seed))
+        assert {finding.severity for finding in found} == {"ok"}, seed
+        assert HEALTHY[name][1] in [finding.code for finding in found], seed
+
+
+@pytest.mark.parametrize(
+    ("settings", "first", "second"),
+    [
+        ({"disk.stall.ms": 900, "num.io.threads": 2}, "slow_disk", "starved_handlers"),
+        (
+            {"num.io.threads": 1, "handler.ms": 15, "consumers": 4},
+            "starved_handlers",
+            "produces_wait_for_handlers",
+        ),
+        (DEAD, "slow_follower", "under_replicated"),
+    ],
+)
+def test_a_cause_comes_before_what_it_causes(settings, first, second):
+    assert alarms(exported(settings))[:2] == [first, second]
+
+
+def test_where_the_data_cannot_decide_it_says_so():
+    for text in (
+        without(exported({"fetch.min.bytes": 10**6}), "bytesout"),
+        without(exported({"follower.lag.ms": 200}), "remotetimems"),
+        STOCK,
+    ):
+        assert any("cannot decide" in finding.text for finding in findings(text))
+
+
+def test_a_missing_metric_or_an_empty_histogram_is_never_a_zero():
+    dump = read(
+        without(
+            exported({"produce.rate": 0}),
+            "localtimems",
+            'remotetimems{quantile="0.99",request="FetchF',
+        )
+    )
+    readings = [row for row in document([dump])["readings"] if row["metric"].endswith("TimeMs")]
+    assert {row["stat"] for row in readings if row["of"] == "Produce"} == {"count"}
+    assert missing(dump.snapshots[0]) == ["LocalTimeMs"]
+
+
+def test_a_percentile_left_over_from_earlier_traffic_is_no_alarm():
+    slow = STOCK.replace("31.75", "900.0")
+    rate = 'kafka_network_requestmetrics_oneminuterate{name="RequestsPerSec",request="Produce"} '
+    assert (alarms(f"{slow}{rate}5.0\n"), alarms(f"{slow}{rate}1e-20\n")) == (["slow_follower"], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (
+            log_line(
+                "FETCH",
+                500,
+                request={"minBytes": 9999, "maxWaitMs": 500},
+                partition={"recordsSizeInBytes": 0},
+            ),
+            [],
+        ),
+        (
+            log_line(
+                "FETCH",
+                500,
+                request={"minBytes": 9999, "maxWaitMs": 500},
+                partition={"recordsSizeInBytes": 70},
+            ),
+            ["unmet_min_bytes"],
+        ),
+        (log_line(partition={"errorCode": 19}), ["under_min_isr"]),
+        (log_line(remote=800), ["slow_follower"]),
+    ],
+    ids=["idle", "minimum", "ISR", "follower"],
+)
+def test_a_request_log_tells_the_same_causes_apart(line, expected):
+    assert alarms(line * 5) == expected
+
+
+def test_the_command_keeps_files_apart_and_reads_standard_input(tmp_path, cli):
+    cli(
+        "simulate",
+        "--set",
+        "follower.lag.ms=200",
+        "--set",
+        "duration.ms=3000",
+        "--metrics",
+        "a.prom",
+        cwd=tmp_path,
+    )
+    (tmp_path / "b.gz").write_bytes(gzip.compress(exported({}).encode()))
+    done = cli("explain", "a.prom", "b.gz", "-", "--json", cwd=tmp_path, input=STOCK)
+    report = json.loads(done.stdout)
+    assert {row["source"] for row in report["findings"] if row["severity"] == "problem"} == {
+        "a.prom"
+    }
+    assert {
+        "metric": "RemoteTimeMs",
+        "of": "Produce",
+        "stat": "p99",
+        "value": 31.75,
+        "source": "standard input",
+    } in report["readings"]
+    assert [bool(source["missing"]) for source in report["sources"]] == [False, False, True]
+    for name, words in ("nowhere", "nowhere"), ("-", "it is empty"):
+        failed = cli("explain", name, "--json", cwd=tmp_path, input="")
+        assert (failed.returncode, failed.stdout, words in failed.stderr) == (2, "", True)
+
+
+def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
+    line = log_line(client="[red]<img src=x>\x1b]0;title\x07")
+    output = cli("explain", input=line).stdout
+    assert "[red]<img src=x>" in output and "\x1b" not in output
+    box = views.dump_box(line)
+    box.button.click()
+    assert "&lt;img src=x&gt;" in box.result.value and "<img" not in box.result.value
+    upload = {"name": "<b>.gz", "content": memoryview(gzip.compress(STOCK.encode()))}
+    box.upload.value = (upload,)
+    assert "&lt;b&gt;.gz" in box.result.value and "31.75" in box.result.value
+
+
+@pytest.mark.parametrize("number", range(1, len(DRILLS) + 1))
+def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(number):
+    drill, widget = DRILLS[number - 1], views.drill(number)
+    widget.cause.value = next(cause for cause in Cause if cause is not drill.cause)
+    assert widget.live.panel not in widget.widget.children
+    widget.cause.value = drill.cause
+    assert "Not met yet" in widget.live.caption.value
+    outcomes = []
+    for name, values in drill.levers.items():
+        widget.live.controls[name].value = values[1] if drill.cause is Cause.IDLE else values[-1]
+        outcomes.append("Met." in widget.live.caption.value)
+        widget.live.controls[name].value = values[0]
+    assert set(outcomes) == {True, False}
+    widget.show_trace.click()
+    assert bytes(widget.widget.children[-1].value).startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+def test_alerts_fire_on_the_sick_brokers_and_stay_quiet_on_the_healthy(tmp_path):
+    promtool = need("promtool")
+    expected = {name: (row[0], row[2]) for name, row in SICK.items()}
+    expected |= {name: (row[0], []) for name, row in HEALTHY.items()}
+    cases = []
+    for name, (settings, alerts) in expected.items():
+        for stopped in (False, True):  # when traffic stops, the percentiles stay as they were
+            series = []
+            for family in text_string_to_metric_families(exported(settings)):
+                for sample in family.samples:
+                    labels = ",".join(
+                        f'{key}="{value}"'
+                        for key, value in (sample.labels | {"instance": "b"}).items()
+                    )
+                    grows = sample.name.endswith(("_total", "_count")) and not stopped
+                    values = f"{sample.value}+{sample.value * 60 / SECONDS * grows}x20"
+                    series.append({"series": f"{sample.name}{{{labels}}}", "values": values})
+            firing = [alert for alert in alerts if not stopped or alert == "KafkaUnderMinIsr"]
+            test = {
+                "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+                "eval_time": "20m",
+                "exp_samples": [
+                    {"labels": f'{{alertname="{alert}"}}', "value": 1} for alert in firing
+                ],
+            }
+            cases.append(
+                {"name": name, "interval": "1m", "input_series": series, "promql_expr_test": [test]}
+            )
+    suite = {"rule_files": [str(material() / "deploy" / "kafka-alerts.yml")], "tests": cases}
+    (tmp_path / "suite.yml").write_text(json.dumps(suite))
+    assert "SUCCESS" in run(promtool, "test", "rules", tmp_path / "suite.yml")
