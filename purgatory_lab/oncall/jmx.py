@@ -17,7 +17,7 @@ from purgatory_lab.oncall.snapshot import (
 from purgatory_lab.oncall.text import Line, decode_json
 
 JMX_TOOL = re.compile(r'"?time"?[,;\t]"?[\w.]+:\w+=|"?kafka\.\w+:\w+=')
-JOLOKIA = re.compile(r'"mbean"\s*:|"kafka\.\w+:[^"\n]{1,300}"\s*:\s*\{')
+JOLOKIA = re.compile(r'"request"\s*:\s*\{[^{}]{0,2000}"mbean"|"kafka\.\w+:[^"\n]{1,300}"\s*:\s*\{')
 
 _ONE_VALUE = re.compile(r'"?(kafka\.\w+:.{1,500}):(\w+)"?(?:=|\t|[,;]"?)([^"]*)("?)')
 _DOCUMENT_START = re.compile(r'(?:\[\s*)?\{\s*"')

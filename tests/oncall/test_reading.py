@@ -180,7 +180,7 @@ def test_a_file_with_no_metrics_says_what_it_looks_like(data, words):
     [
         (lambda: gzip.compress(b"x" * (2**24 + 2)), "line 1 is over the limit"),
         (lambda: gzip.compress(b"\n" * 10_000_001), "10,000,000 lines"),
-        (lambda: '{"mbean": 1, "value":' + "[" * 65 + "]" * 65 + "}", "64 levels"),
+        (lambda: '{"request": {"mbean": 1}, "value":' + "[" * 65 + "]" * 65 + "}", "64 levels"),
         (lambda: 'Completed request:{"a":' + "[" * 100_000, "64 levels"),
         (
             lambda: "".join(STOCK.replace("{", f'{{instance="{n}",') for n in range(201)),
