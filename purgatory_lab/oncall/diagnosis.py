@@ -109,7 +109,7 @@ def _leader(snapshot: Snapshot) -> Iterator[Finding]:
             "slow_disk",
             f"Handlers are slow, most likely because of a slow local disk: {local.text} "
             "ms. That is not the purgatory. After the disk, suspect garbage collection, then very "
-            "large or recompressed batches. Next, look at this broker's disk latency and GC pauses.",
+            "large or recompressed batches. Next, look at its disk latency and GC pauses.",
         )
     queue, idle = (
         tail_over(snapshot, "RequestQueueTimeMs", kinds, SLOW_STAGE_MS),

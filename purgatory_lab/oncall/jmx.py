@@ -57,7 +57,7 @@ def _add_row(
         cells = next(csv.reader([line.text], delimiter=separator))[1:]
     except csv.Error:
         cells = []
-    if len(cells) > len(columns):
+    if any(cells[len(columns) :]):
         raise DumpError(
             f"line {line.number:,} has {len(cells):,} values for {len(columns):,} columns. "
             "A decimal comma, or any comma in a value, does that. Use --report-format tsv."
@@ -65,7 +65,7 @@ def _add_row(
     if len(cells) < len(columns):
         _cut_or_skip(collector, line)
         return
-    for (key, version), cell in zip(columns, cells, strict=True):
+    for (key, version), cell in zip(columns, cells, strict=False):
         _add(collector, key, version, cell, line)
 
 

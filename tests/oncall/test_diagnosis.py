@@ -1,5 +1,6 @@
 import gzip
 import json
+from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -156,7 +157,7 @@ def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
     box.button.click()
     assert "&lt;img src=x&gt;" in box.result.value and "<img" not in box.result.value
     upload = {"name": "<b>.gz", "content": memoryview(gzip.compress(STOCK.encode()))}
-    box.upload.value = (upload,)
+    box.upload.value = (upload | {"type": "", "size": 1, "last_modified": datetime.now(UTC)},)
     assert "&lt;b&gt;.gz" in box.result.value and "31.75" in box.result.value
 
 
