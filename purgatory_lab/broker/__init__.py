@@ -3,6 +3,7 @@
 from purgatory_lab.broker.config import BrokerConfig
 from purgatory_lab.broker.log import Batch, Log, Position
 from purgatory_lab.broker.messages import (
+    DeleteResult,
     Error,
     FetchPartition,
     FetchRequest,
@@ -17,6 +18,7 @@ from purgatory_lab.broker.replica_manager import ReplicaManager
 __all__ = [
     "Batch",
     "BrokerConfig",
+    "DeleteResult",
     "Error",
     "FetchPartition",
     "FetchRequest",

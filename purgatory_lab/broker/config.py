@@ -13,3 +13,7 @@ class BrokerConfig:
     broker_fetch_max_bytes: int = 55 * MIB
     producer_purgatory_purge_interval_requests: int = 1000
     fetch_purgatory_purge_interval_requests: int = 1000
+    delete_records_purgatory_purge_interval_requests: int = 1
+    group_initial_rebalance_delay_ms: int = 3000
+    group_min_session_timeout_ms: int = 6000
+    group_max_session_timeout_ms: int = 1_800_000

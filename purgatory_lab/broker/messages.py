@@ -22,15 +22,33 @@ class TopicPartition(NamedTuple):
 class Error(Enum):
     NONE = 0
     OFFSET_OUT_OF_RANGE = 1
+    CORRUPT_MESSAGE = 2
     UNKNOWN_TOPIC_OR_PARTITION = 3
     NOT_LEADER_OR_FOLLOWER = 6
     REQUEST_TIMED_OUT = 7
+    MESSAGE_TOO_LARGE = 10
+    OFFSET_METADATA_TOO_LARGE = 12
+    INVALID_TOPIC_EXCEPTION = 17
     RECORD_LIST_TOO_LARGE = 18
     NOT_ENOUGH_REPLICAS = 19
     NOT_ENOUGH_REPLICAS_AFTER_APPEND = 20
     INVALID_REQUIRED_ACKS = 21
+    ILLEGAL_GENERATION = 22
+    INCONSISTENT_GROUP_PROTOCOL = 23
+    INVALID_GROUP_ID = 24
+    UNKNOWN_MEMBER_ID = 25
+    INVALID_SESSION_TIMEOUT = 26
+    REBALANCE_IN_PROGRESS = 27
+    UNSUPPORTED_VERSION = 35
+    POLICY_VIOLATION = 44
+    OUT_OF_ORDER_SEQUENCE_NUMBER = 45
+    INVALID_PRODUCER_EPOCH = 47
+    TRANSACTIONAL_ID_AUTHORIZATION_FAILED = 53
+    KAFKA_STORAGE_ERROR = 56
     FENCED_LEADER_EPOCH = 74
     UNKNOWN_LEADER_EPOCH = 75
+    GROUP_MAX_SIZE_REACHED = 81
+    INVALID_RECORD = 87
 
     def __repr__(self) -> str:
         return self.name
@@ -63,6 +81,7 @@ class FetchPartition:
     offset: int
     max_bytes: int = MIB
     leader_epoch: int | None = None
+    log_start_offset: int = 0  # a follower's own
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +98,17 @@ class FetchResult:
     error: Error
     high_watermark: int = -1
     records: Slice | None = None  # None with an error
+    log_start_offset: int = -1
 
     @property
     def size_bytes(self) -> int:
         return self.records.size_bytes if self.records else 0
+
+
+@dataclass(frozen=True, slots=True)
+class DeleteResult:
+    error: Error
+    low_watermark: int = -1
 
 
 Request = ProduceRequest | FetchRequest

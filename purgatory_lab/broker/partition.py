@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from purgatory_lab.broker.config import BrokerConfig
 from purgatory_lab.broker.log import Batch, Log, Position, Slice
 from purgatory_lab.broker.messages import ACKS_ALL, Error, FetchPartition, PartitionError
+from purgatory_lab.broker.producer_state import ProducerStates
 
 
 @dataclass(slots=True)
@@ -19,6 +20,7 @@ class Follower:
 
     last_caught_up_ms: float
     end_offset: int = -1
+    start_offset: int = 0
     last_fetch_ms: float = 0
     leader_end_at_last_fetch: int = 0
 
@@ -46,6 +48,7 @@ class Partition:
         self.is_leader = True
         self.leader_epoch = 0
         self._config = config
+        self._producers = ProducerStates()
 
     def append(self, batch: Batch, acks: int, now_ms: float) -> tuple[int, bool]:
         """Returns the batch's first offset, and whether the high watermark rose."""
@@ -56,7 +59,29 @@ class Partition:
                 raise PartitionError(Error.NOT_ENOUGH_REPLICAS)
             if batch.size_bytes > self._config.log_segment_bytes:
                 raise PartitionError(Error.RECORD_LIST_TOO_LARGE)
-            return self.log.append(batch), self._raise_high_watermark(now_ms)
+            if (offset := self._producers.offset_if_repeated(batch)) is not None:
+                return offset, False
+            offset = self.log.append(batch)
+            self._producers.remember(batch, offset)
+            return offset, self._raise_high_watermark(now_ms)
+
+    def delete_before(self, offset: int) -> int:
+        """-1 stands for the high watermark. Returns the offset that was meant."""
+        with self.lock:
+            if not self.is_leader:
+                raise PartitionError(Error.NOT_LEADER_OR_FOLLOWER)
+            offset = self.high_watermark.offset if offset == -1 else offset
+            if not 0 <= offset <= self.high_watermark.offset:
+                raise PartitionError(Error.OFFSET_OUT_OF_RANGE)
+            self.log.delete_before(offset)
+            return offset
+
+    def low_watermark(self) -> int:
+        """The lowest log start among all the replicas, in the ISR or not."""
+        with self.lock:
+            if not self.is_leader:
+                raise PartitionError(Error.NOT_LEADER_OR_FOLLOWER)
+            return min([self.log.start_offset, *(f.start_offset for f in self.followers.values())])
 
     def readable_end(self, wanted: FetchPartition, replica_id: int | None) -> Position:
         """How far this reader may see: a follower everything, a consumer what is committed."""
@@ -77,7 +102,7 @@ class Partition:
     ) -> Slice:
         with self.lock:
             end = self.readable_end(wanted, replica_id)
-            if not 0 <= wanted.offset <= self.log.end.offset:
+            if not self.log.start_offset <= wanted.offset <= self.log.end.offset:
                 raise PartitionError(Error.OFFSET_OUT_OF_RANGE)
             return self.log.read(wanted.offset, end.offset, max_bytes, at_least_one)
 

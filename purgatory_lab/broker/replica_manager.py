@@ -6,16 +6,18 @@ which takes other partitions' locks (KAFKA-7697).
 
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from purgatory_lab.broker.config import BrokerConfig
+from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords, DeleteResponse
 from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
 from purgatory_lab.broker.delayed_produce import DelayedProduce, ProduceStatus
 from purgatory_lab.broker.log import Position
 from purgatory_lab.broker.messages import (
     ACKS_ALL,
+    DeleteResult,
     Error,
     FetchPartition,
     FetchRequest,
@@ -39,6 +41,7 @@ class ReplicaManager:
     partition_class: ClassVar[type[Partition]] = Partition
     produce_class: ClassVar[type[DelayedProduce]] = DelayedProduce
     fetch_class: ClassVar[type[DelayedFetch]] = DelayedFetch
+    delete_class: ClassVar[type[DelayedDeleteRecords]] = DelayedDeleteRecords
 
     def __init__(
         self,
@@ -46,11 +49,13 @@ class ReplicaManager:
         clock: Clock,
         produce_purgatory: DelayedOperationPurgatory,
         fetch_purgatory: DelayedOperationPurgatory,
+        delete_purgatory: DelayedOperationPurgatory,
     ) -> None:
         self.config = config
         self.clock = clock
         self.produce_purgatory = produce_purgatory
         self.fetch_purgatory = fetch_purgatory
+        self.delete_purgatory = delete_purgatory
         self.partitions: dict[TopicPartition, Partition] = {}
         self.expired_produces: Counter[TopicPartition] = Counter()
         self.expired_fetches: Counter[str] = Counter()
@@ -70,6 +75,25 @@ class ReplicaManager:
                 self._fetch(request, respond)
         finally:
             self._drain_appends()
+
+    def delete_records(
+        self,
+        offsets: Mapping[TopicPartition, int],
+        timeout_ms: int,
+        respond: Callable[[DeleteResponse], None],
+    ) -> None:
+        """Delete what is before each offset, and respond once the followers have too."""
+        targets, results = {}, {}
+        for key, offset in offsets.items():
+            try:
+                targets[key] = self.partition(key).delete_before(offset)
+            except PartitionError as failure:
+                results[key] = DeleteResult(failure.error)
+        if targets:
+            operation = self.delete_class(timeout_ms, targets, results, self, respond)
+            self.delete_purgatory.try_complete_else_watch(operation, targets.keys())
+        else:
+            respond(results)
 
     def _produce(self, request: ProduceRequest, respond: Respond) -> None:
         statuses = []
@@ -130,12 +154,17 @@ class ReplicaManager:
         if partition is None:  # stopped since the read
             return
         with partition.lock:
+            follower = partition.followers[replica_id]
+            start_moved = follower.start_offset != wanted.log_start_offset
+            follower.start_offset = wanted.log_start_offset
             was_in_isr = replica_id in partition.isr
             rose = partition.record_follower_fetch(replica_id, wanted.offset, self.clock.now_ms)
             if not was_in_isr and replica_id in partition.isr:
                 self.on_isr_change(wanted.key, sorted(partition.isr))
         if rose:
             self.after_high_watermark_rose(wanted.key)
+        if start_moved:
+            self.delete_purgatory.check_and_complete(wanted.key)
 
     # Which event checks which purgatory
 
@@ -203,6 +232,9 @@ class ReplicaManager:
         with partition.lock:
             return partition.produce_outcome(required_offset)
 
+    def low_watermark(self, key: TopicPartition) -> int:
+        return self.partition(key).low_watermark()
+
     def readable_end(self, wanted: FetchPartition, replica_id: int | None) -> Position:
         return self.partition(wanted.key).readable_end(wanted, replica_id)
 
@@ -216,10 +248,12 @@ class ReplicaManager:
                 partition = self.partition(wanted.key)
                 records = partition.read(wanted, request.replica_id, limit, read_bytes == 0)
             except PartitionError as failure:
-                response[wanted.key] = FetchResult(failure.error)
+                known = self.partitions.get(wanted.key)
+                start = known.log.start_offset if known else -1
+                response[wanted.key] = FetchResult(failure.error, log_start_offset=start)
             else:
-                high_watermark = partition.high_watermark.offset
-                response[wanted.key] = FetchResult(Error.NONE, high_watermark, records)
+                high_watermark, start = partition.high_watermark.offset, partition.log.start_offset
+                response[wanted.key] = FetchResult(Error.NONE, high_watermark, records, start)
                 read_bytes += records.size_bytes
         return response
 

@@ -1,10 +1,18 @@
 """What happened to each request. Metrics and figures read this and nothing else."""
 
 import math
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from purgatory_lab.broker.messages import Error, TopicPartition
+from purgatory_lab.broker.messages import (
+    Error,
+    FetchResult,
+    ProduceRequest,
+    Request,
+    Response,
+    TopicPartition,
+)
 
 
 class Kind(StrEnum):
@@ -54,6 +62,60 @@ class RequestTrace:
         return self.answered_ms - self.handled_ms
 
 
+def kind_and_keys(request: Request) -> tuple[Kind, tuple[TopicPartition, ...]]:
+    if isinstance(request, ProduceRequest):
+        return Kind.PRODUCE, tuple(request.batches)
+    kind = Kind.CONSUMER if request.replica_id is None else Kind.FOLLOWER
+    return kind, tuple(wanted.key for wanted in request.partitions)
+
+
+def record_bytes(request: Request, response: Response) -> int:
+    if isinstance(request, ProduceRequest):
+        return sum(batch.size_bytes for batch in request.batches.values())
+    return sum(r.size_bytes for r in response.values() if isinstance(r, FetchResult))
+
+
+@dataclass(slots=True)
+class Totals:
+    """Counts since the start, for a broker that runs too long to keep every request."""
+
+    answers: Counter[tuple[Kind, Error]] = field(default_factory=Counter)
+    expired: Counter[Kind] = field(default_factory=Counter)
+    bytes_out: int = 0
+    busy_ms: float = 0
+
+    def add(self, request: RequestTrace) -> None:
+        self.answers[request.kind, request.error] += 1
+        self.expired[request.kind] += request.release is Release.DEADLINE
+        self.bytes_out += request.size_bytes if request.kind is Kind.CONSUMER else 0
+
+    def copy(self) -> "Totals":
+        return replace(self, answers=self.answers.copy(), expired=self.expired.copy())
+
+
+class Doing(StrEnum):
+    JOINING = "joining"
+    SYNCING = "syncing"
+    CONSUMING = "consuming"
+    CRASHED = "crashed"
+    EVICTED = "evicted"
+
+
+@dataclass(frozen=True, slots=True)
+class MemberEvent:
+    at_ms: float
+    member: int
+    doing: Doing
+    generation: int
+
+
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    partition: int
+    waited_ms: float
+    error: str
+
+
 @dataclass(slots=True)
 class Gauge:
     """A value over time, stored as its changes."""
@@ -99,6 +161,9 @@ class Trace:
     request_queue: Gauge = field(default_factory=Gauge)
     client_backlog: Gauge = field(default_factory=Gauge)  # produces with no free connection
     delivery_ms: list[float] = field(default_factory=list)  # from producer to consumer, per batch
+    group_events: list[MemberEvent] = field(default_factory=list)
+    deletions: list[Deletion] = field(default_factory=list)
+    totals: Totals | None = None  # if `requests` has only the recent ones
 
     def finished(self, kind: str) -> list[RequestTrace]:
         """The answered requests of one kind. `Fetch` is both halves, as in Kafka's metrics."""

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from purgatory_lab.cli import classroom, explanation, lessons, simulation
+from purgatory_lab.cli import classroom, explanation, lessons, serving, simulation
 from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError, as_course_error
 from purgatory_lab.oncall.snapshot import DumpError
@@ -36,6 +36,7 @@ for _command in (
     classroom.roster,
     simulation.simulate,
     explanation.explain,
+    serving.serve,
 ):
     _app.command()(_command)
 

@@ -6,13 +6,43 @@ from typing import Annotated
 
 import typer
 
+from purgatory_lab.broker import Parts
+from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.mine import parts_of
+from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.sim.reading import SettingsReader
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Folder = Annotated[
     Path | None,
     typer.Option("--workspace", metavar="DIR", help="By default, the one that you are in."),
 ]
+Pairs = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting: see docs/settings.md."),
+]
+Mine = Annotated[bool, typer.Option("--mine", help="Run on your own parts.")]
+
+
+def chosen_parts(mine: bool, folder: Path | None) -> Parts:
+    if not mine:
+        return Parts()
+    parts, credit = parts_of(Workspace.open(folder))
+    complain(credit)
+    return parts
+
+
+def read_settings(files: list[Path], pairs: list[str]) -> SettingsReader:
+    reader = SettingsReader()
+    for path in files:
+        reader.read_file(path)
+    for pair in pairs:
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise CourseError(f"--set takes KEY=VALUE, not {pair[:80]!r}.")
+        reader.set(key.strip(), value)
+    return reader
 
 
 def check_output(option: str, path: Path | None, endings: Sequence[str]) -> None:

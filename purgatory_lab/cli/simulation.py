@@ -12,12 +12,17 @@ from rich.table import Table
 from purgatory_lab import sim
 from purgatory_lab.broker import Parts
 from purgatory_lab.broker.trace import Kind
-from purgatory_lab.cli.options import AsJson, Folder, check_output
-from purgatory_lab.cli.terminal import complain, console, new_table, plain, say
-from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.mine import parts_of
+from purgatory_lab.cli.options import (
+    AsJson,
+    Folder,
+    Mine,
+    Pairs,
+    check_output,
+    chosen_parts,
+    read_settings,
+)
+from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.course.storage import write_atomically
-from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.sim.limits import estimate_steps, refuse_if_too_large
 from purgatory_lab.sim.reading import SettingsReader
 from purgatory_lab.sim.settings import Settings
@@ -29,11 +34,8 @@ _TIMINGS = ("RequestQueueTimeMs", "LocalTimeMs", "RemoteTimeMs", "TotalTimeMs")
 
 def simulate(
     files: Annotated[list[Path] | None, typer.Argument(metavar="[FILE]...")] = None,
-    pairs: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Such as acks=1. See docs/settings.md."),
-    ] = None,
-    mine: Annotated[bool, typer.Option("--mine", help="Run on your own parts.")] = False,
+    pairs: Pairs = None,
+    mine: Mine = False,
     as_json: AsJson = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the dashboard: .png, .svg or .pdf.")
@@ -44,16 +46,12 @@ def simulate(
     folder: Folder = None,
 ) -> None:
     """Run the broker under load, in virtual time. Files are Java .properties; a later one wins."""
-    reader = _read(files or [], pairs or [])
+    reader = read_settings(files or [], pairs or [])
     settings = reader.settings()
     refuse_if_too_large(settings)
     check_output("--plot", plot, _PLOT_TYPES)
     check_output("--metrics", metrics, (".prom", ".txt"))
-    parts = Parts()
-    if mine:
-        parts, credit = parts_of(Workspace.open(folder))
-        complain(credit) if as_json else say(credit)
-    run = _run(settings, parts)
+    run = _run(settings, chosen_parts(mine, folder))
     if plot:
         from purgatory_lab.views.overview import Dashboard
 
@@ -70,18 +68,6 @@ def simulate(
     else:
         _print_readings(reader)
         _print_report(run.report())
-
-
-def _read(files: list[Path], pairs: list[str]) -> SettingsReader:
-    reader = SettingsReader()
-    for path in files:
-        reader.read_file(path)
-    for pair in pairs:
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise CourseError(f"--set takes KEY=VALUE, not {pair[:80]!r}.")
-        reader.set(key.strip(), value)
-    return reader
 
 
 def _run(settings: Settings, parts: Parts) -> sim.Run:
@@ -132,6 +118,16 @@ def _print_report(report: dict[str, Any]) -> None:
         for error, count in report["requests"][kind]["errors"].items():
             if error != "NONE":
                 say(f"{kind} errors: {count:,} {error}")
+    for deletion in report["deletions"][:10]:
+        say(
+            "Deleting from partition {partition} took {waited_ms:,.0f} ms: {error}.".format(
+                **deletion
+            )
+        )
+    if events := report["group_events"]:
+        evictions = sum(event["doing"] == "evicted" for event in events)
+        generation = max(0, *(event["generation"] for event in events))
+        say(f"The group reached generation {generation}. Members evicted: {evictions}.")
     changes = report["isr_changes"]
     for change in changes[:10]:
         say("At {at_ms:,.0f} ms, partition {partition}'s ISR became {isr}.".format(**change))

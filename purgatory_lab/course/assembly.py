@@ -4,7 +4,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NoReturn
 
+from purgatory_lab.broker.coordinator import GroupCoordinator
+from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
+from purgatory_lab.broker.delayed_group import (
+    DelayedHeartbeat,
+    DelayedJoin,
+    DelayedSync,
+    InitialDelayedJoin,
+)
 from purgatory_lab.broker.delayed_produce import DelayedProduce
 from purgatory_lab.broker.partition import Partition
 from purgatory_lab.broker.parts import Parts
@@ -28,6 +36,12 @@ _LIBRARY: dict[str, type] = {
     "produce": DelayedProduce,
     "fetch": DelayedFetch,
     "broker": ReplicaManager,
+    "delete": DelayedDeleteRecords,
+    "join": DelayedJoin,
+    "initial join": InitialDelayedJoin,
+    "sync": DelayedSync,
+    "heartbeat": DelayedHeartbeat,
+    "coordinator": GroupCoordinator,
 }
 
 
@@ -59,6 +73,14 @@ def assemble(answers: Answers, timer: str = "numba") -> Parts:
             partition_class=mixed("partition"),
             produce_class=mixed("produce", operation),
             fetch_class=mixed("fetch", operation),
+            delete_class=mixed("delete", operation),
+        ),
+        coordinator=mixed(
+            "coordinator",
+            join_class=mixed("join", operation),
+            initial_join_class=mixed("initial join", operation),
+            sync_class=mixed("sync", operation),
+            heartbeat_class=mixed("heartbeat", operation),
         ),
     )
 

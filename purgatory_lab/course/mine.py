@@ -14,13 +14,14 @@ from purgatory_lab.course.source import run_file
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.races.primitives import controlled
 
-LAST_CHAPTER = 9
+END_OF_PART_ONE = 9
+LAST_CHAPTER = 13
 
 
 _credits_given: set[str] = set()
 
 
-def my_parts(chapter: int = LAST_CHAPTER, *, for_races: bool = False) -> Parts:
+def my_parts(chapter: int = END_OF_PART_ONE, *, for_races: bool = False) -> Parts:
     """The purgatory and broker as built up to that chapter: your answer for each exercise that
     has passed, and the library's for the rest. It prints which is which.
 

@@ -1,10 +1,13 @@
-"""A simulated run's metrics, as jmx_exporter with its stock Kafka rules would give them."""
+"""A run's metrics, as jmx_exporter with its stock Kafka rules would give them."""
 
-from collections.abc import Iterator
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterator
 
-from prometheus_client import CollectorRegistry, Metric, generate_latest
+from prometheus_client import CollectorRegistry, Metric, generate_latest, start_http_server
 
 from purgatory_lab.broker.metrics import TIMINGS
+from purgatory_lab.broker.trace import Kind
 from purgatory_lab.sim import Run
 
 _QUANTILES = {"0.50": "p50", "0.99": "p99", "0.999": "p999"}
@@ -12,33 +15,54 @@ _QUANTILES = {"0.50": "p50", "0.99": "p99", "0.999": "p999"}
 Sample = tuple[str, dict[str, str], float]
 
 
+class _Collector:
+    def __init__(self, observe: Callable[[], Run]) -> None:
+        self._observe = observe
+
+    def collect(self) -> list[Metric]:
+        families: dict[str, Metric] = {}
+        for name, labels, value in _samples(self._observe()):
+            family = families.setdefault(name, Metric(name, "From Purgatory Lab", "unknown"))
+            family.add_sample(name, labels, value)
+        return list(families.values())
+
+
 def prometheus_text(run: Run) -> bytes:
-    families: dict[str, Metric] = {}
-    for name, labels, value in _samples(run):
-        family = families.setdefault(
-            name, Metric(name, "From a Purgatory Lab simulation", "unknown")
-        )
-        family.add_sample(name, labels, value)
+    return generate_latest(_registry(lambda: run))
 
-    class Families:
-        def collect(self) -> list[Metric]:
-            return list(families.values())
 
+@contextlib.contextmanager
+def serve_metrics(observe: Callable[[], Run], host: str, port: int) -> Iterator[str]:
+    """Serve them over HTTP, and give the address."""
+    server, thread = start_http_server(port, host, _registry(observe))
+    try:
+        yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
+    finally:
+        server.shutdown()
+        server.server_close()
+        thread.join()
+
+
+def _registry(observe: Callable[[], Run]) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(Families())
-    return generate_latest(registry)
+    registry.register(_Collector(observe))
+    return registry
 
 
 def _samples(run: Run) -> Iterator[Sample]:
-    report, settings = run.report(), run.settings
+    report, settings, totals = run.report(), run.settings, run.totals()
     requests = "kafka_network_requestmetrics"
     for kind, figures in report["requests"].items():
         label = {"request": kind}
-        yield f"{requests}_requests_total", label, figures["count"]
-        for error, count in figures["errors"].items():
-            yield f"{requests}_errors_total", label | {"error": error}, count
+        errors: Counter[str] = Counter()
+        for (answered, error), count in totals.answers.items():
+            if answered.startswith(kind):  # Fetch is both of its halves
+                errors[error.name] += count
+        yield f"{requests}_requests_total", label, errors.total()
+        for name, count in errors.items():
+            yield f"{requests}_errors_total", label | {"error": name}, count
         for timing in TIMINGS:
-            yield f"{requests}_{timing.lower()}_count", label, figures["count"]
+            yield f"{requests}_{timing.lower()}_count", label, errors.total()
             for quantile, stat in _QUANTILES.items():
                 # With no samples Kafka reports 0, and leaves it to the count to say so.
                 yield (
@@ -51,7 +75,7 @@ def _samples(run: Run) -> Iterator[Sample]:
             metric = f"kafka_server_delayedoperationpurgatory_{gauge.lower()}"
             yield metric, {"delayedOperation": name}, gauges[gauge]["last"]
     for who in ("consumer", "follower"):
-        expired = report["requests"][f"Fetch{who.title()}"]["released"].get("deadline", 0)
+        expired = totals.expired[Kind(f"Fetch{who.title()}")]
         yield "kafka_server_delayedfetchmetrics_expires_total", {"fetcherType": who}, expired
     yield (
         "kafka_server_delayedproducemetrics_expires_total",
@@ -64,8 +88,7 @@ def _samples(run: Run) -> Iterator[Sample]:
         run.handler_idle(),
     )
     yield "kafka_network_requestchannel_requestqueuesize", {}, run.trace.request_queue.last
-    sent = sum(request.size_bytes for request in run.trace.finished("FetchConsumer"))
-    yield "kafka_server_brokertopicmetrics_bytesout_total", {}, sent
+    yield "kafka_server_brokertopicmetrics_bytesout_total", {}, totals.bytes_out
     for name, size in (
         ("underreplicatedpartitions", settings.replication_factor),
         ("underminisrpartitioncount", settings.min_insync_replicas),

@@ -19,6 +19,7 @@ class SystemTimer:
         self._timer = timer
         self._lock = threading.RLock()
         self.wakeup = threading.Condition(self._lock)
+        self.expired = 0  # how many have ever come due
         self._promised_wake_ms = math.inf
         self._cancel_timer = self._cancel  # bound once, not once for each operation
 
@@ -37,7 +38,9 @@ class SystemTimer:
     def take_due(self) -> list[DelayedOperation]:
         """Remove and return the operations whose time is up, earliest first."""
         with self._lock:
-            return self._timer.advance(math.floor(self._clock.now_ms))
+            due = self._timer.advance(math.floor(self._clock.now_ms))
+            self.expired += len(due)
+            return due
 
     def next_wake_ms(self) -> int | None:
         """When to call `take_due` next. An earlier deadline, added later, notifies `wakeup`."""

@@ -20,6 +20,7 @@ from purgatory_lab.broker.messages import (
 from purgatory_lab.broker.trace import RequestTrace
 from purgatory_lab.sim.cluster import Cluster
 from purgatory_lab.sim.network import Connection
+from purgatory_lab.sim.settings import Settings
 
 
 class Producers:
@@ -101,38 +102,54 @@ class Fetcher:
             self._cluster.network.send(self._connection, self._request, self._answered)
 
     def _answered(self, response: Response) -> None:
-        served, unserved = [], []
-        for wanted in self._request.partitions:
-            result = response[wanted.key]
-            if not isinstance(result, FetchResult) or result.records is None:
-                continue
-            offset = result.records.next_offset
-            if offset == wanted.offset:
-                unserved.append(wanted)
-                continue
-            served.append(FetchPartition(wanted.key, offset, wanted.max_bytes, wanted.leader_epoch))
-            if self._request.replica_id is None:
-                now_ms = self._cluster.loop.now_ms
-                self.deliveries.append((wanted.key, wanted.offset, offset, now_ms))
-        # Served partitions go last, so that a full response starves none of them.
-        self._request = replace(self._request, partitions=unserved + served)
+        wanted, served = advanced(self._request, response)
+        if self._request.replica_id is None:
+            self.deliveries += [(*span, self._cluster.loop.now_ms) for span in served]
+        self._request = replace(self._request, partitions=wanted)
         if served and self._lag_ms:
             self._cluster.loop.after(self._lag_ms, self._fetch)
         else:
             self._fetch()
 
 
+def advanced(
+    request: FetchRequest, response: Response
+) -> tuple[list[FetchPartition], list[tuple[TopicPartition, int, int]]]:
+    """What to ask for next, and the offsets that each partition has just served."""
+    waiting, fed, served = [], [], []
+    for wanted in request.partitions:
+        result = response[wanted.key]
+        if not isinstance(result, FetchResult):
+            continue
+        start = result.log_start_offset
+        if result.records is None and start <= wanted.offset:
+            continue
+        offset = result.records.next_offset if result.records else start  # those were deleted
+        following = FetchPartition(wanted.key, offset, wanted.max_bytes, wanted.leader_epoch, start)
+        if result.records and offset > wanted.offset:
+            fed.append(following)
+            served.append((wanted.key, wanted.offset, offset))
+        else:
+            waiting.append(following)
+    # Served partitions go last, so that a full response starves none of them.
+    return waiting + fed, served
+
+
+def follower_request(s: Settings, wanted: list[FetchPartition], replica_id: int) -> FetchRequest:
+    return FetchRequest(
+        wanted,
+        s.replica_fetch_min_bytes,
+        s.replica_fetch_wait_max_ms,
+        s.replica_fetch_response_max_bytes,
+        replica_id,
+    )
+
+
 def start_followers(cluster: Cluster) -> None:
     s = cluster.settings
     wanted = [FetchPartition(key, 0, s.replica_fetch_max_bytes, 0) for key in cluster.keys]
     for replica_id in range(1, s.replication_factor):
-        request = FetchRequest(
-            wanted,
-            s.replica_fetch_min_bytes,
-            s.replica_fetch_wait_max_ms,
-            s.replica_fetch_response_max_bytes,
-            replica_id,
-        )
+        request = follower_request(s, wanted, replica_id)
         lag_ms = s.follower_lag_ms if replica_id == s.replication_factor - 1 else 0
         Fetcher(cluster, f"follower {replica_id}", request, lag_ms)
 

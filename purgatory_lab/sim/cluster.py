@@ -4,9 +4,16 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from purgatory_lab.broker.messages import FetchResult, ProduceRequest, Response, TopicPartition
+from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartition
 from purgatory_lab.broker.parts import Parts
-from purgatory_lab.broker.trace import IsrChange, Kind, Release, RequestTrace, Trace
+from purgatory_lab.broker.trace import (
+    IsrChange,
+    PurgatoryTrace,
+    Release,
+    RequestTrace,
+    Trace,
+    record_bytes,
+)
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
 from purgatory_lab.sim.events import BrokerClock, EventLoop
@@ -30,16 +37,27 @@ class Cluster:
         self.keys = [TopicPartition(TOPIC, number) for number in range(settings.partitions)]
         for key in self.keys:
             self.broker.create_partition(key, range(settings.replication_factor))
-        self._purgatories = (self.broker.fetch_purgatory, self.broker.produce_purgatory)
+        self._purgatories: list[DelayedOperationPurgatory] = []
         self._alarms_ms: dict[str, float] = {}
         # What the broker is doing now: any response that appears was released by this.
         self._event = Release.DEADLINE
         self._current: RequestTrace | None = None
-        for purgatory in self._purgatories:
-            self._set_alarm(purgatory, MAX_SLEEP_MS)
+        self.track(self.broker.fetch_purgatory)
+        self.track(self.broker.produce_purgatory)
         self.loop.after(isr_check_period_ms(settings), self._check_isrs)
         if settings.disk_stall_ms:
             self.loop.after(_STALL_PERIOD_MS / 2, self._stall_disk)
+
+    def track(self, purgatory: DelayedOperationPurgatory) -> None:
+        """Give the purgatory a reaper, and record its gauges."""
+        self._purgatories.append(purgatory)
+        self.trace.purgatories[purgatory.name] = PurgatoryTrace()
+        self._set_alarm(purgatory, MAX_SLEEP_MS)
+
+    def act(self, action: Callable[[], None]) -> None:
+        """Do something to the broker that is neither a produce nor a fetch."""
+        self._during(Release.DEADLINE, None, action)
+        self._reset_alarms()
 
     def lose_leadership(self, key: TopicPartition) -> None:
         self._during(Release.LEADERSHIP, None, partial(self.broker.make_follower, key))
@@ -56,7 +74,6 @@ class Cluster:
     def _handle(self, call: Call) -> None:
         trace = call.trace
         if isinstance(call.request, ProduceRequest):
-            trace.size_bytes = sum(batch.size_bytes for batch in call.request.batches.values())
             event, purgatory = Release.APPEND, self.broker.produce_purgatory
         else:
             event, purgatory = Release.HIGH_WATERMARK, self.broker.fetch_purgatory
@@ -73,9 +90,7 @@ class Cluster:
             trace.release = Release.AT_ONCE
         else:
             trace.release, trace.released_by = self._event, self._current
-        if trace.kind is not Kind.PRODUCE:
-            results = response.values()
-            trace.size_bytes = sum(r.size_bytes for r in results if isinstance(r, FetchResult))
+        trace.size_bytes = record_bytes(call.request, response)
         self.network.respond(call, response)
 
     def _during(
@@ -105,10 +120,15 @@ class Cluster:
         del self._alarms_ms[purgatory.name]
         self._during(Release.DEADLINE, None, purgatory.advance_clock)
         if self.settings.handler_mode == "park":
-            produce = purgatory is self.broker.produce_purgatory
-            expired = self.broker.expired_produces if produce else self.broker.expired_fetches
-            self.trace.purgatories[purgatory.name].expired = expired.total()
+            produce = purgatory is self.broker.produce_purgatory  # Kafka counts its partitions
+            expired = self.broker.expired_produces.total() if produce else purgatory.timer.expired
+            self.trace.purgatories[purgatory.name].expired = expired
         self._set_alarm(purgatory, self.loop.now_ms + MAX_SLEEP_MS)
+        self._reset_alarms()  # a callback may have parked something elsewhere
+
+    def _reset_alarms(self) -> None:
+        for purgatory in self._purgatories[2:]:  # produces and fetches are parked only by _handle
+            self._set_alarm(purgatory, self._alarms_ms[purgatory.name])
 
     def _check_isrs(self) -> None:
         self._during(Release.ISR_SHRINK, None, self.broker.shrink_isrs)

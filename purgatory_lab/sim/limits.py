@@ -36,7 +36,12 @@ def estimate_steps(s: Settings) -> int:
     commit_ms = 2 * (s.follower_lag_ms + round_trip_ms)
     parked_produces = min(s.producers, s.produce_rate * commit_ms / 1000) / s.partitions
     lookups += min(produces, s.duration_ms / commit_ms * s.partitions) * parked_produces
-    reaper_wakes = 2 * s.duration_ms / 200
+    purgatories = 2 + 2 * bool(s.group_members) + bool(s.delete_records_ms)
+    reaper_wakes = purgatories * s.duration_ms / 200
+    # A session or a rebalance that is too short has members joining again and again.
+    cycle_ms = min(s.heartbeat_interval_ms, s.session_timeout_ms, s.max_poll_interval_ms)
+    beats = s.group_members * s.duration_ms / (cycle_ms + round_trip_ms)
+    lookups += beats * (3 * _LOOKUPS_PER_STEP + s.group_members)
     return round(produces + fetches + isr_checks + reaper_wakes + lookups / _LOOKUPS_PER_STEP)
 
 

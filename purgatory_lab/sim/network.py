@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from purgatory_lab.broker.messages import Error, ProduceRequest, Request, Response, TopicPartition
-from purgatory_lab.broker.trace import Kind, RequestTrace, Trace
+from purgatory_lab.broker.trace import Kind, RequestTrace, Trace, kind_and_keys
 from purgatory_lab.sim.events import EventLoop
 from purgatory_lab.sim.settings import Settings
 
@@ -79,11 +79,7 @@ class Network:
     def send(
         self, connection: Connection, request: Request, on_response: OnResponse = lambda _: None
     ) -> RequestTrace:
-        if isinstance(request, ProduceRequest):
-            kind, keys = Kind.PRODUCE, tuple(request.batches)
-        else:
-            kind = Kind.CONSUMER if request.replica_id is None else Kind.FOLLOWER
-            keys = tuple(wanted.key for wanted in request.partitions)
+        kind, keys = kind_and_keys(request)
         trace = RequestTrace(kind, connection.client, keys, self._loop.now_ms)
         self._trace.requests.append(trace)
         call = Call(request, trace, connection, on_response)

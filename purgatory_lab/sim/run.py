@@ -8,10 +8,11 @@ from typing import Any
 
 from purgatory_lab.broker.metrics import TIMINGS, Summary, summarise
 from purgatory_lab.broker.parts import Parts
-from purgatory_lab.broker.trace import Gauge, Kind, Trace
+from purgatory_lab.broker.trace import Gauge, Kind, Totals, Trace
 from purgatory_lab.sim.clients import Producers, start_consumers, start_followers
 from purgatory_lab.sim.cluster import Cluster
 from purgatory_lab.sim.limits import refuse_if_too_large
+from purgatory_lab.sim.members import start_deletion, start_group
 from purgatory_lab.sim.reading import settings_from
 from purgatory_lab.sim.settings import Settings
 
@@ -44,13 +45,20 @@ class Run:
 
     def handler_idle(self) -> float:
         """The fraction of handler time spent with no request: RequestHandlerAvgIdlePercent."""
-        end_ms = self.settings.duration_ms
-        busy_ms = sum(
-            (end_ms if math.isnan(request.handled_ms) else request.handled_ms) - request.taken_ms
-            for request in self.trace.requests
-            if request.handler >= 0
-        )
-        return max(0, round(1 - busy_ms / (end_ms * self.settings.num_io_threads), 4))
+        capacity_ms = self.settings.duration_ms * self.settings.num_io_threads
+        return max(0, round(1 - self.totals().busy_ms / capacity_ms, 4))
+
+    def totals(self) -> Totals:
+        if self.trace.totals:
+            return self.trace.totals
+        totals, end_ms = Totals(), self.settings.duration_ms
+        for request in self.trace.requests:
+            if request.finished:
+                totals.add(request)
+            if request.handler >= 0:
+                handled_ms = end_ms if math.isnan(request.handled_ms) else request.handled_ms
+                totals.busy_ms += handled_ms - request.taken_ms
+        return totals
 
     def partitions_with_isr_below(self, size: int) -> int:
         """At the end of the run. As in Kafka, `size` counts for no more than the replicas."""
@@ -71,6 +79,8 @@ class Run:
                 for name, gauges in trace.purgatories.items()
             },
             "isr_changes": [asdict(change) for change in trace.isr_changes],
+            "group_events": [asdict(event) for event in trace.group_events],
+            "deletions": [asdict(deletion) for deletion in trace.deletions],
             "handlers": {
                 "RequestHandlerAvgIdlePercent": self.handler_idle(),
                 "RequestQueueSize": _report_gauge(trace.request_queue),
@@ -113,7 +123,12 @@ def simulate(
     if not isinstance(settings, Settings):
         settings = settings_from(settings or {})
     refuse_if_too_large(settings)
-    cluster = Cluster(settings, parts or Parts())
+    parts = parts or Parts()
+    cluster = Cluster(settings, parts)
+    if settings.group_members:
+        start_group(cluster, parts.new_coordinator(cluster.broker.clock, settings))
+    if settings.delete_records_ms:
+        start_deletion(cluster)
     start_followers(cluster)
     consumers = start_consumers(cluster)
     producers = Producers(cluster)

@@ -74,6 +74,10 @@ class Settings(BrokerConfig):
     handler_ms: float = 0.1
     disk_stall_ms: float = 0
     handler_mode: str = "park"
+    group_members: int = 0
+    group_join_gap_ms: int = 1000
+    group_crash_ms: int = 0
+    delete_records_ms: int = 0
     num_io_threads: int = 8
     num_network_threads: int = 3
     queued_max_requests: int = 500
@@ -88,6 +92,9 @@ class Settings(BrokerConfig):
     fetch_max_wait_ms: int = 500
     fetch_max_bytes: int = 50 * MIB
     max_partition_fetch_bytes: int = MIB
+    session_timeout_ms: int = 45_000
+    heartbeat_interval_ms: int = 3000
+    max_poll_interval_ms: int = 300_000
 
     def __post_init__(self) -> None:
         for limit in ("replica.lag.time.max.ms", "replica.socket.timeout.ms"):
@@ -96,6 +103,12 @@ class Settings(BrokerConfig):
                     f"replica.fetch.wait.max.ms ({self.replica_fetch_wait_max_ms}) "
                     f"must be at most {limit} ({self.get(limit)})."
                 )
+        shortest_ms, longest_ms = (
+            self.group_min_session_timeout_ms,
+            self.group_max_session_timeout_ms,
+        )
+        if self.group_members and not shortest_ms <= self.session_timeout_ms <= longest_ms:
+            raise SettingsError(f"session.timeout.ms must be from {shortest_ms} to {longest_ms}.")
 
     def get(self, name: str) -> Any:
         return getattr(self, name.replace(".", "_"))
@@ -125,6 +138,10 @@ RULES = {
         "whether a request that must wait keeps its handler",
         words={"park": "park", "block": "block"},
     ),
+    "group.members": Rule("run", "members of a consumer group, who fetch nothing", 0, 100),
+    "group.join.gap.ms": Rule("run", "time between one member's start and the next's"),
+    "group.crash.ms": Rule("run", "when the first member crashes; 0 is never"),
+    "delete.records.ms": Rule("run", "when all committed records are deleted; 0 is never"),
     "num.io.threads": Rule("broker", "handler threads", 1),
     "num.network.threads": Rule("broker", "threads that read requests and write responses", 1),
     "queued.max.requests": Rule("broker", "queue length at which network threads stall", 1),
@@ -145,6 +162,12 @@ RULES = {
     "fetch.purgatory.purge.interval.requests": Rule(
         "broker", "completed fetches tolerated before a purge", -INT_MAX - 1
     ),
+    "delete.records.purgatory.purge.interval.requests": Rule(
+        "broker", "completed deletions tolerated before a purge", -INT_MAX - 1
+    ),
+    "group.initial.rebalance.delay.ms": Rule("broker", "how long a new group waits for members"),
+    "group.min.session.timeout.ms": Rule("broker", "shortest session that a member may ask for"),
+    "group.max.session.timeout.ms": Rule("broker", "longest session that a member may ask for"),
     "acks": Rule(
         "producer", "what a produce waits for", words={"all": -1, "-1": -1, "0": 0, "1": 1}
     ),
@@ -153,6 +176,9 @@ RULES = {
     "fetch.max.wait.ms": Rule("consumer", "longest wait of a consumer's fetch"),
     "fetch.max.bytes": Rule("consumer", "a consumer's limit for one response"),
     "max.partition.fetch.bytes": Rule("consumer", "a consumer's limit for each partition"),
+    "session.timeout.ms": Rule("consumer", "how long a member may be silent"),
+    "heartbeat.interval.ms": Rule("consumer", "time between a member's heartbeats"),
+    "max.poll.interval.ms": Rule("consumer", "longest wait of a rebalance", 1),
 }
 
 ALIASES = {
@@ -163,14 +189,7 @@ ALIASES = {
 
 # Kafka's own, and close to the subject, so not refused as unknown. Nothing here reads them.
 UNUSED = {
-    "delete.records.purgatory.purge.interval.requests": Rule("broker", "", -INT_MAX - 1),
     "broker.session.timeout.ms": Rule("broker", ""),
-    "group.initial.rebalance.delay.ms": Rule("broker", ""),
-    "group.min.session.timeout.ms": Rule("broker", ""),
-    "group.max.session.timeout.ms": Rule("broker", ""),
     "delivery.timeout.ms": Rule("producer", ""),
     "max.in.flight.requests.per.connection": Rule("producer", "", 1),
-    "session.timeout.ms": Rule("consumer", ""),
-    "heartbeat.interval.ms": Rule("consumer", ""),
-    "max.poll.interval.ms": Rule("consumer", "", 1),
 }

@@ -5,11 +5,13 @@ from purgatory_lab.views.charts import bars, compare, lines
 from purgatory_lab.views.fetch import fetch_explorer, fetch_run
 from purgatory_lab.views.handlers import handler_pool, handler_run
 from purgatory_lab.views.lanes import timeline
+from purgatory_lab.views.live_broker import live_dashboard
 from purgatory_lab.views.overview import dashboard, dashboard_run
 from purgatory_lab.views.paste_box import dump_box
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
 from purgatory_lab.views.race import race_stepper
+from purgatory_lab.views.rebalance import rebalance_explorer, rebalance_run
 from purgatory_lab.views.wheel import wheel_frames, wheel_stepper
 
 __all__ = [
@@ -24,11 +26,14 @@ __all__ = [
     "handler_pool",
     "handler_run",
     "lines",
+    "live_dashboard",
     "produce_explorer",
     "produce_run",
     "purge_explorer",
     "purge_history",
     "race_stepper",
+    "rebalance_explorer",
+    "rebalance_run",
     "timeline",
     "wheel_frames",
     "wheel_stepper",

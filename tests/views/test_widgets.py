@@ -18,6 +18,7 @@ WIDGETS = [
     views.produce_explorer,
     views.fetch_explorer,
     views.dashboard,
+    views.rebalance_explorer,
 ]
 
 
@@ -124,7 +125,7 @@ def test_the_dashboards_sliders_move_the_bars_and_the_backlog():
 
 
 def test_a_run_that_fails_says_so_under_the_picture():
-    timers = [HeapTimer(), HeapTimer()]
+    timers = [HeapTimer() for _ in range(3)]
     live = views.dashboard(replace(Parts(), timer=timers.pop))
     move(live, min_bytes=1)
     assert "This run failed: IndexError" in live.caption.value

@@ -1,0 +1,17 @@
+from purgatory_lab.broker import DeleteResult, Error, PartitionError
+
+
+class Delete:
+    """`self.targets` is a dict from each partition's key to the offset that it must reach.
+    `self.results` has a DeleteResult for each key that is settled, and never loses one."""
+
+    def try_complete(self) -> bool:
+        """Settle the pending partitions that can be. Complete if none is left. About 9 lines.
+
+        The purgatory calls it with `self.lock` held. `self.broker.low_watermark(key)` returns
+        the lowest log start among the replicas, or raises a PartitionError that has an `error`.
+
+            DeleteResult(Error.NONE, low_watermark)   it has reached the target
+            DeleteResult(error)                       it raised
+        """
+        raise NotImplementedError

@@ -1,0 +1,20 @@
+class Heartbeat:
+    """`self.member.heartbeats` counts the member's heartbeats, and `self.heartbeats` is what it
+    was when this operation was parked. The member has left if `self.member.id` is not in
+    `self.group.members`. `self.group.lock`, which is re-entrant, guards all of those."""
+
+    def try_complete(self) -> bool:
+        """Complete if the member has been heard from since, or has left. About 3 lines.
+
+        The purgatory calls it with the group's lock held.
+        """
+        raise NotImplementedError
+
+    def on_expiration(self) -> None:
+        """Evict the member, if it really has been silent. About 4 lines.
+
+        The reaper calls it, holding no lock, and a heartbeat may be arriving at this moment.
+        Spare a member whose `awaits_reply` is true: it is we who are keeping it waiting.
+        `self.coordinator.evict(self.group, self.member, "session expired")` does the rest.
+        """
+        raise NotImplementedError

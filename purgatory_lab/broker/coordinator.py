@@ -1,0 +1,218 @@
+"""Kafka's classic group protocol, on two purgatories: Rebalance and Heartbeat.
+
+Here a key is checked with its group's lock held. That is safe only because every operation on
+such a key has that same lock, and touches no other group.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from purgatory_lab.broker.config import BrokerConfig
+from purgatory_lab.broker.delayed_group import (
+    DelayedHeartbeat,
+    DelayedJoin,
+    DelayedSync,
+    InitialDelayedJoin,
+)
+from purgatory_lab.broker.group import Group, JoinRequest, JoinResult, Member, State, SyncReply
+from purgatory_lab.broker.messages import Error, TopicPartition
+from purgatory_lab.purgatory import DelayedOperationPurgatory
+
+MAX_GROUPS = 1000
+MAX_MEMBERS = 100
+
+
+class GroupCoordinator:
+    join_class: ClassVar[type[DelayedJoin]] = DelayedJoin
+    initial_join_class: ClassVar[type[InitialDelayedJoin]] = InitialDelayedJoin
+    sync_class: ClassVar[type[DelayedSync]] = DelayedSync
+    heartbeat_class: ClassVar[type[DelayedHeartbeat]] = DelayedHeartbeat
+
+    def __init__(
+        self,
+        config: BrokerConfig,
+        rebalance_purgatory: DelayedOperationPurgatory,
+        heartbeat_purgatory: DelayedOperationPurgatory,
+    ) -> None:
+        self.config = config
+        self.rebalance_purgatory = rebalance_purgatory
+        self.heartbeat_purgatory = heartbeat_purgatory
+        self.groups: dict[str, Group] = {}
+        self.member_prefix = "member-"
+        self.on_eviction: Callable[[Member, str], None] = lambda member, reason: None
+        self._groups_lock = threading.Lock()
+        self._member_numbers = itertools.count(1)
+
+    # Requests
+
+    def join(self, request: JoinRequest, reply: Callable[[JoinResult], None]) -> None:
+        group = self._group(request.group_id, create=not request.member_id)
+        with group.lock:
+            if error := self._join_refusal(group, request):
+                reply(JoinResult(error, request.member_id))
+                return
+            member = group.members.get(request.member_id)
+            if member is None:
+                member = Member(f"{self.member_prefix}{next(self._member_numbers)}", request)
+                group.members[member.id] = member
+                group.arrivals += 1
+            elif member.request.protocols == request.protocols and (
+                group.state is State.SYNCING
+                or (group.state is State.STABLE and member.id != group.leader_id)
+            ):  # it only missed our answer
+                reply(group.join_result(member))
+                return
+            member.answer_join(JoinResult(Error.REBALANCE_IN_PROGRESS, member.id))
+            member.request, member.join_reply = request, reply
+            self._rebalance(group)
+
+    def sync(
+        self,
+        group_id: str,
+        member_id: str,
+        generation: int,
+        assignments: Mapping[str, bytes],
+        reply: SyncReply,
+    ) -> None:
+        group = self._group(group_id)
+        with group.lock:
+            error = group.refusal(member_id, generation)
+            if error or group.state is State.JOINING:
+                reply(error or Error.REBALANCE_IN_PROGRESS, b"")
+                return
+            group.members[member_id].answer_sync(Error.REBALANCE_IN_PROGRESS)
+            group.members[member_id].sync_reply = reply
+            group.unsynced.discard(member_id)
+            if group.state is State.SYNCING and member_id == group.leader_id:
+                group.state = State.STABLE
+                for member in group.members.values():
+                    member.assignment = assignments.get(member.id, b"")
+            if group.state is State.STABLE:
+                self._answer_syncs(group, Error.NONE)
+            self.rebalance_purgatory.check_and_complete((group.id, "sync"))
+
+    def heartbeat(self, group_id: str, member_id: str, generation: int) -> Error:
+        group = self._group(group_id)
+        with group.lock:
+            if error := group.refusal(member_id, generation):
+                return error
+            self._restart_session(group, group.members[member_id])
+            return Error.REBALANCE_IN_PROGRESS if group.state is State.JOINING else Error.NONE
+
+    def leave(self, group_id: str, member_id: str) -> Error:
+        group = self._group(group_id)
+        with group.lock:
+            if member_id not in group.members:
+                return Error.UNKNOWN_MEMBER_ID
+            self.evict(group, group.members[member_id], "left")
+            return Error.NONE
+
+    def commit(
+        self,
+        group_id: str,
+        member_id: str,
+        generation: int,
+        offsets: Mapping[TopicPartition, tuple[int, str | None]],
+    ) -> Error:
+        group = self._group(group_id, create=generation < 0)
+        with group.lock:
+            if generation >= 0 or group.members:  # otherwise it assigns itself its partitions
+                if error := group.refusal(member_id, generation):
+                    return error
+                if group.state is State.SYNCING:
+                    return Error.REBALANCE_IN_PROGRESS
+            elif group_id not in self.groups:
+                return Error.POLICY_VIOLATION
+            group.offsets.update(offsets)
+            return Error.NONE
+
+    def committed(self, group_id: str) -> dict[TopicPartition, tuple[int, str | None]]:
+        group = self._group(group_id)
+        with group.lock:
+            return dict(group.offsets)
+
+    # What the delayed operations ask
+
+    def wait_for_more(self, group: Group, delay_ms: int, budget_ms: int) -> None:
+        operation = self.initial_join_class(delay_ms, self, group, budget_ms)
+        self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "join")])
+
+    def complete_join(self, group: Group) -> None:
+        """Start a new generation with those who have joined. The rest are out."""
+        with group.lock:
+            for member in [m for m in group.members.values() if not m.has_joined]:
+                self._remove(group, member, "never rejoined")
+            group.generation += 1
+            group.state = State.SYNCING if group.members else State.EMPTY
+            group.unsynced = set(group.members)
+            for member in group.members.values():
+                member.answer_join(group.join_result(member))
+                self._restart_session(group, member)
+            operation = self.sync_class(self, group)
+            self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "sync")])
+
+    def evict(self, group: Group, member: Member, reason: str) -> None:
+        with group.lock:
+            if member.id in group.members:
+                self._remove(group, member, reason)
+                self._rebalance(group)
+
+    def _group(self, group_id: str, create: bool = False) -> Group:
+        """One that does not exist, or cannot be made, is an empty group that is not kept."""
+        with self._groups_lock:
+            group = self.groups.get(group_id) or Group(group_id)
+            if create and len(self.groups) < MAX_GROUPS:
+                self.groups[group_id] = group
+            return group
+
+    def _join_refusal(self, group: Group, request: JoinRequest) -> Error | None:
+        config, is_new = self.config, not request.member_id
+        shortest_ms, longest_ms = (
+            config.group_min_session_timeout_ms,
+            config.group_max_session_timeout_ms,
+        )
+        refusals = {
+            Error.INVALID_GROUP_ID: not group.id,
+            Error.INVALID_SESSION_TIMEOUT: not shortest_ms
+            <= request.session_timeout_ms
+            <= longest_ms,
+            Error.UNKNOWN_MEMBER_ID: not is_new and request.member_id not in group.members,
+            Error.POLICY_VIOLATION: group.id not in self.groups,
+            Error.GROUP_MAX_SIZE_REACHED: is_new and len(group.members) >= MAX_MEMBERS,
+            Error.INCONSISTENT_GROUP_PROTOCOL: not group.shared_protocols(request),
+        }
+        return next((error for error, applies in refusals.items() if applies), None)
+
+    def _rebalance(self, group: Group) -> None:
+        """Start a rebalance, or see whether the one under way can end."""
+        before, group.state = group.state, State.JOINING
+        if before is State.JOINING:
+            self.rebalance_purgatory.check_and_complete((group.id, "join"))
+        elif before is State.EMPTY:
+            delay_ms = self.config.group_initial_rebalance_delay_ms
+            self.wait_for_more(group, delay_ms, max(group.rebalance_timeout_ms - delay_ms, 0))
+        else:
+            self._answer_syncs(group, Error.REBALANCE_IN_PROGRESS)
+            self.rebalance_purgatory.check_and_complete((group.id, "sync"))
+            operation = self.join_class(group.rebalance_timeout_ms, self, group)
+            self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "join")])
+
+    def _answer_syncs(self, group: Group, error: Error) -> None:
+        for member in [m for m in group.members.values() if m.sync_reply]:
+            member.answer_sync(error)
+            self._restart_session(group, member)
+
+    def _restart_session(self, group: Group, member: Member) -> None:
+        member.heartbeats += 1
+        self.heartbeat_purgatory.check_and_complete(member.id)
+        operation = self.heartbeat_class(self, group, member)
+        self.heartbeat_purgatory.try_complete_else_watch(operation, [member.id])
+
+    def _remove(self, group: Group, member: Member, reason: str) -> None:
+        del group.members[member.id]
+        member.answer_join(JoinResult(Error.UNKNOWN_MEMBER_ID, member.id))
+        member.answer_sync(Error.UNKNOWN_MEMBER_ID)
+        self.heartbeat_purgatory.check_and_complete(member.id)
+        self.on_eviction(member, reason)

@@ -1,0 +1,207 @@
+"""What each of Kafka's requests does. A method is named after its API, and runs on a handler."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from purgatory_lab.broker import (
+    Error,
+    FetchPartition,
+    FetchRequest,
+    PartitionError,
+    ProduceRequest,
+    ProduceResult,
+    ReplicaManager,
+    TopicPartition,
+)
+from purgatory_lab.server import batches
+from purgatory_lab.server.handlers import Exchange, HandlerPool
+from purgatory_lab.server.store import Store
+from purgatory_lab.server.wire import APIS, BadRequest, Envelope
+
+Fields = dict[str, Any]
+
+_EARLIEST, _LATEST = -2, -1
+
+
+@dataclass(frozen=True)
+class Call:
+    envelope: Envelope
+    exchange: Exchange
+    address: tuple[str, int]  # ours, as this client reached it
+
+    @property
+    def body(self) -> Any:
+        return self.envelope.body
+
+    def reply(self, **fields: Any) -> None:
+        self.exchange.answer.set_result(fields)
+
+
+def by_topic(
+    rows: Iterable[tuple[TopicPartition, Fields]],
+    names: tuple[str, str, str] = ("name", "partitions", "partition_index"),
+) -> list[Fields]:
+    """Nests partitions under topics. `names` is what this API calls a topic, its list, an index."""
+    topics = defaultdict(list)
+    for key, fields in rows:
+        topics[key.topic].append({names[2]: key.partition, **fields})
+    return [{names[0]: topic, names[1]: partitions} for topic, partitions in topics.items()]
+
+
+def by_key(topics: Iterable[Any]) -> dict[TopicPartition, Any]:
+    return {TopicPartition(t.name, p.partition_index): p for t in topics for p in t.partitions}
+
+
+class DataApis:
+    def __init__(self, broker: ReplicaManager, store: Store, pool: HandlerPool) -> None:
+        self._broker, self._store, self._pool = broker, store, pool
+        self._producer_ids = itertools.count()
+
+    def table(self) -> Mapping[str, Callable[[Call], None]]:
+        return {
+            "ApiVersions": self._api_versions,
+            "Metadata": self._metadata,
+            "InitProducerId": self._init_producer_id,
+            "Produce": self._produce,
+            "Fetch": self._fetch,
+            "ListOffsets": self._list_offsets,
+            "DeleteRecords": self._delete_records,
+        }
+
+    def _api_versions(self, call: Call) -> None:
+        known = call.envelope.version in call.envelope.api.versions
+        call.reply(
+            error_code=(Error.NONE if known else Error.UNSUPPORTED_VERSION).value,
+            api_keys=[
+                # As Kafka 4 does: librdkafka will not compress unless Produce seems to start at 0.
+                {
+                    "api_key": key,
+                    "min_version": key and api.versions[0],
+                    "max_version": api.versions[-1],
+                }
+                for key, api in APIS.items()
+            ],
+        )
+
+    def _metadata(self, call: Call) -> None:
+        asked = call.body.topics
+        everything = asked is None or (not asked and call.envelope.version == 0)
+        names = list(self._store.topics) if everything else dict.fromkeys(t.name for t in asked)
+        topics = []
+        for name in names:
+            error = self._store.ensure_topic(name)
+            partitions = list(map(self._describe, self._store.topics.get(name, ())))
+            topics.append({"error_code": error.value, "name": name, "partitions": partitions})
+        host, port = call.address
+        brokers = [{"node_id": 0, "host": host, "port": port}]
+        call.reply(brokers=brokers, cluster_id="purgatory-lab", controller_id=0, topics=topics)
+
+    def _describe(self, key: TopicPartition) -> Fields:
+        partition = self._broker.partition(key)
+        with partition.lock:
+            return {
+                "partition_index": key.partition,
+                "leader_id": 0,
+                "replica_nodes": [0, *partition.followers],
+                "isr_nodes": sorted(partition.isr),
+            }
+
+    def _init_producer_id(self, call: Call) -> None:
+        if call.body.transactional_id is None:
+            call.reply(producer_id=next(self._producer_ids), producer_epoch=0)
+        else:
+            call.reply(error_code=Error.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.value)
+
+    def _produce(self, call: Call) -> None:
+        accepted, refused = {}, {}
+        for topic in call.body.topic_data:
+            for share in topic.partition_data:
+                key = TopicPartition(topic.name, share.index)
+                try:
+                    accepted[key] = batches.parse(bytes(share.records or b""))
+                except PartitionError as failure:
+                    refused[key] = ProduceResult(failure.error)
+        if not self._store.make_room(accepted):
+            refused |= dict.fromkeys(accepted, ProduceResult(Error.KAFKA_STORAGE_ERROR))
+            accepted = {}
+
+        def reply(response: Any) -> None:
+            results: dict[TopicPartition, ProduceResult] = refused | response
+            if call.body.acks != 0:
+                rows = (
+                    (key, {"error_code": result.error.value, "base_offset": result.base_offset})
+                    for key, result in results.items()
+                )
+                call.reply(responses=by_topic(rows, ("name", "partition_responses", "index")))
+            elif all(result.error is Error.NONE for result in results.values()):
+                call.exchange.answer.set_result(None)
+            else:
+                call.exchange.answer.set_exception(BadRequest("an acks=0 produce failed"))
+
+        request = ProduceRequest(accepted, call.body.acks, call.body.timeout_ms)
+        self._pool.ask_broker(call.exchange, request, reply)
+        for key in accepted:
+            self._store.measure(key)
+
+    def _fetch(self, call: Call) -> None:
+        body = call.body
+        wanted = {
+            (key := TopicPartition(topic.topic, share.partition)): FetchPartition(
+                key, share.fetch_offset, max(0, share.partition_max_bytes)
+            )
+            for topic in body.topics
+            for share in topic.partitions
+        }
+
+        def fields(result: Any) -> Fields:
+            return {
+                "error_code": result.error.value,
+                "high_watermark": result.high_watermark,
+                "last_stable_offset": result.high_watermark,
+                "log_start_offset": result.log_start_offset,
+                "records": batches.join(result.records.batches) if result.records else b"",
+            }
+
+        def reply(response: Any) -> None:
+            rows = ((key, fields(result)) for key, result in response.items())
+            call.reply(responses=by_topic(rows, ("topic", "partitions", "partition_index")))
+
+        request = FetchRequest([*wanted.values()], body.min_bytes, body.max_wait_ms, body.max_bytes)
+        self._pool.ask_broker(call.exchange, request, reply)
+
+    def _list_offsets(self, call: Call) -> None:
+        rows = (
+            (key, self._offset_at(key, p.timestamp)) for key, p in by_key(call.body.topics).items()
+        )
+        call.reply(topics=by_topic(rows))
+
+    def _offset_at(self, key: TopicPartition, timestamp: int) -> Fields:
+        """For a time, the start of the first batch that reaches it."""
+        try:
+            partition = self._broker.partition(key)
+        except PartitionError as failure:
+            return {"error_code": failure.error.value}
+        with partition.lock:
+            start, end = partition.log.start_offset, partition.high_watermark.offset
+            if timestamp in (_EARLIEST, _LATEST):
+                return {"offset": start if timestamp == _EARLIEST else end}
+            for offset, batch in partition.log.batches:
+                if offset < end and (found := batches.greatest_timestamp(batch)) >= timestamp:
+                    return {"offset": max(offset, start), "timestamp": found}
+        return {}
+
+    def _delete_records(self, call: Call) -> None:
+        def reply(results: Any) -> None:
+            rows = (
+                (key, {"error_code": result.error.value, "low_watermark": result.low_watermark})
+                for key, result in results.items()
+            )
+            call.reply(topics=by_topic(rows))
+
+        offsets = {key: share.offset for key, share in by_key(call.body.topics).items()}
+        self._broker.delete_records(offsets, call.body.timeout_ms, reply)
+        for key in offsets:
+            self._store.measure(key)

@@ -1,0 +1,155 @@
+"""A fixed pool of handler threads, and the trace of what they did.
+
+One lock guards every request's times, the recent requests and the totals.
+"""
+
+import logging
+import math
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Any
+
+from purgatory_lab.broker import ReplicaManager
+from purgatory_lab.broker.messages import Error, ProduceRequest, Request, Response
+from purgatory_lab.broker.trace import (
+    Kind,
+    Release,
+    RequestTrace,
+    Totals,
+    kind_and_keys,
+    record_bytes,
+)
+
+RECENT_REQUESTS = 5000
+
+logger = logging.getLogger("purgatory_lab")
+
+
+@dataclass(eq=False)
+class Exchange:
+    """One request, from being read until it is answered."""
+
+    job: Callable[["Exchange"], None]
+    client: str
+    read_ms: float
+    taken_ms: float = math.nan
+    answer: Future[Any] = field(default_factory=Future)
+    trace: RequestTrace | None = None  # only produces and fetches have one
+
+
+class HandlerPool:
+    def __init__(self, broker: ReplicaManager, threads: int, blocking: bool) -> None:
+        self._broker, self._clock, self._blocking = broker, broker.clock, blocking
+        self._queue: queue.SimpleQueue[Exchange | None] = queue.SimpleQueue()
+        self._closing = threading.Event()
+        self._here = threading.local()  # what this thread is doing, which is what releases others
+        self._lock = threading.Lock()
+        self._recent: deque[RequestTrace] = deque()
+        self._totals = Totals()
+        self._busy_since_ms: dict[int, float] = {}
+        self._threads = [
+            threading.Thread(target=self._serve, args=(n,), name=f"handler-{n}", daemon=True)
+            for n in range(threads)
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, job: Callable[[Exchange], None], client: str) -> Exchange:
+        """The job must lead to `exchange.answer` being set, now or from whoever completes it."""
+        exchange = Exchange(job, client, self._clock.now_ms)
+        exchange.answer.set_running_or_notify_cancel()  # a client that leaves cancels nothing
+        self._queue.put(exchange)
+        return exchange
+
+    def ask_broker(
+        self, exchange: Exchange, request: Request, reply: Callable[[Response], None]
+    ) -> None:
+        kind, keys = kind_and_keys(request)
+        role = {Kind.PRODUCE: "producer ", Kind.CONSUMER: "consumer "}.get(kind, "")
+        trace = RequestTrace(kind, role + exchange.client, keys, exchange.read_ms, exchange.read_ms)
+        trace.taken_ms, exchange.trace = exchange.taken_ms, trace
+        with self._lock:
+            self._recent.append(trace)
+            if len(self._recent) > RECENT_REQUESTS:
+                self._recent.popleft().released_by = None  # or the chain would keep them all
+
+        def respond(response: Response) -> None:
+            event, current = getattr(self._here, "doing", (Release.DEADLINE, None))
+            with self._lock:
+                trace.answered_ms = self._clock.now_ms
+                self._mark_handled(trace, trace.answered_ms)
+                trace.release = Release.AT_ONCE if current is trace else event
+                trace.released_by = None if current is trace else current
+                errors = (r.error for r in response.values() if r.error is not Error.NONE)
+                trace.error, trace.size_bytes = (
+                    next(errors, Error.NONE),
+                    record_bytes(request, response),
+                )
+            reply(response)
+
+        is_produce = isinstance(request, ProduceRequest)
+        self._here.doing = (Release.APPEND if is_produce else Release.HIGH_WATERMARK, trace)
+        self._broker.handle(request, respond)
+
+    def shrink_isrs(self) -> None:
+        self._here.doing = (Release.ISR_SHRINK, None)
+        self._broker.shrink_isrs()
+
+    def note_sent(self, exchange: Exchange) -> None:
+        if trace := exchange.trace:
+            with self._lock:
+                trace.sent_ms = self._clock.now_ms
+                self._totals.add(trace)
+
+    def observe(self) -> tuple[list[RequestTrace], Totals, int]:
+        """The recent requests, the totals so far, and the length of the request queue."""
+        with self._lock:
+            totals, now_ms = self._totals.copy(), self._clock.now_ms
+            totals.busy_ms += sum(now_ms - since_ms for since_ms in self._busy_since_ms.values())
+            return list(self._recent), totals, self._queue.qsize()
+
+    def close(self) -> None:
+        self._closing.set()
+        for _ in self._threads:
+            self._queue.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _serve(self, number: int) -> None:
+        while (exchange := self._queue.get()) and not self._closing.is_set():
+            with self._lock:
+                exchange.taken_ms = self._busy_since_ms[number] = self._clock.now_ms
+            self._run(exchange)
+            with self._lock:
+                now_ms = self._clock.now_ms
+                self._totals.busy_ms += now_ms - self._busy_since_ms.pop(number)
+                if exchange.trace:
+                    self._mark_handled(exchange.trace, now_ms)
+            del exchange  # its response may be large, and the next request long in coming
+
+    def _run(self, exchange: Exchange) -> None:
+        try:
+            exchange.job(exchange)
+        except Exception as error:
+            logger.exception("A handler failed on a request from %s", exchange.client)
+            if not exchange.answer.done():
+                exchange.answer.set_exception(error)
+        if self._blocking:
+            with self._lock:
+                if exchange.trace and math.isnan(exchange.trace.waiting_ms):
+                    exchange.trace.waiting_ms = self._clock.now_ms
+            answered = threading.Event()
+            exchange.answer.add_done_callback(lambda _: answered.set())
+            while not (answered.wait(0.1) or self._closing.is_set()):
+                continue
+
+    @staticmethod
+    def _mark_handled(trace: RequestTrace, now_ms: float) -> None:
+        if math.isnan(trace.handled_ms):
+            trace.handled_ms = now_ms
+        if math.isnan(trace.waiting_ms):
+            trace.waiting_ms = now_ms

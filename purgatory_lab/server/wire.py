@@ -1,0 +1,142 @@
+"""Frames to requests, and responses to frames. kafka-python's classes are the codec."""
+
+import struct
+from dataclasses import dataclass
+from typing import Any
+
+from kafka.protocol import admin, consumer, metadata, producer
+
+MAX_FRAME_BYTES = 16 * 1024 * 1024
+MAX_SMALL_FRAME_BYTES = 1024 * 1024  # for every request but a produce
+MAX_ITEMS = 20_000  # topics, partitions and so on, in one request
+
+_FIXED_SIZES = {"bool": 1, "int8": 1, "int16": 2, "int32": 4, "int64": 8}
+
+
+class BadRequest(Exception):
+    """Kafka's answer to one of these is to close the connection."""
+
+
+@dataclass(frozen=True)
+class Api:
+    name: str
+    request: Any
+    response: Any
+    versions: range
+
+
+def _api(package: Any, name: str, oldest: int, newest: int) -> Api:
+    classes = (getattr(package, name + side) for side in ("Request", "Response"))
+    return Api(name, next(classes), next(classes), range(oldest, newest + 1))
+
+
+# Up to the last version of each with fixed-width lengths, which `_Lengths` can check.
+APIS = {
+    api.request.API_KEY: api
+    for api in (
+        _api(metadata, "ApiVersions", 0, 4),
+        _api(metadata, "Metadata", 0, 8),
+        _api(metadata, "FindCoordinator", 0, 2),
+        _api(producer, "Produce", 3, 8),
+        _api(producer, "InitProducerId", 0, 1),
+        _api(consumer, "Fetch", 4, 11),
+        _api(consumer, "ListOffsets", 1, 5),
+        _api(consumer, "JoinGroup", 0, 5),
+        _api(consumer, "SyncGroup", 0, 3),
+        _api(consumer, "Heartbeat", 0, 3),
+        _api(consumer, "LeaveGroup", 0, 2),
+        _api(consumer, "OffsetCommit", 2, 7),
+        _api(consumer, "OffsetFetch", 1, 5),
+        _api(admin, "DeleteRecords", 0, 1),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    api: Api
+    version: int
+    correlation_id: int
+    body: Any  # None for ApiVersions, whose body is of no use here
+
+    def encode(self, fields: dict[str, Any]) -> bytes:
+        """`fields` has the response's fields by name, with a list of dicts for an array."""
+        response = _build(self.api.response, fields)
+        # A client that is too new for us is told so in the one version that all can read.
+        response.API_VERSION = self.version if self.version in self.api.versions else 0
+        response.with_header(self.correlation_id)
+        return bytes(response.encode(header=True, framed=True))
+
+
+def decode(frame: bytes) -> Envelope:
+    try:
+        key, version, correlation_id = struct.unpack_from(">hhi", frame)
+        api = APIS.get(key)
+        if api and api.name == "ApiVersions":
+            return Envelope(api, version, correlation_id, None)
+        if api is None or version not in api.versions:
+            raise BadRequest(f"API {key} version {version} is not supported")
+        if api.name != "Produce" and len(frame) > MAX_SMALL_FRAME_BYTES:
+            raise BadRequest(f"a {api.name} is over the limit of {MAX_SMALL_FRAME_BYTES:,} bytes")
+        _Lengths(frame, version).check(api.request.json["fields"])
+        return Envelope(
+            api, version, correlation_id, api.request.decode(frame, version, header=True)
+        )
+    except (struct.error, ValueError) as error:
+        raise BadRequest(f"a malformed request: {error}") from None
+
+
+class _Lengths:
+    """The codec trusts every length that it reads. This walks a request first, to check them."""
+
+    def __init__(self, frame: bytes, version: int) -> None:
+        self._frame, self._version, self._position, self._items = frame, version, 8, 0
+
+    def check(self, fields: list[dict[str, Any]]) -> None:
+        self._skip({"type": "string", "nullableVersions": "0+"})  # the client id
+        self._skip({"type": "struct", "fields": fields})
+        if self._position > len(self._frame):
+            raise ValueError("it ends too soon")
+
+    def _skip(self, field: dict[str, Any]) -> None:
+        kind = field["type"]
+        if kind in _FIXED_SIZES:
+            self._position += _FIXED_SIZES[kind]
+        elif kind in ("string", "bytes", "records"):
+            length = self._length(">h" if kind == "string" else ">i", field)
+            self._position += length
+        elif kind.startswith("[]"):
+            count = self._length(">i", field)
+            self._items += count
+            if self._items > MAX_ITEMS:
+                raise ValueError(f"it has over the limit of {MAX_ITEMS:,} items")
+            item = {"type": kind[2:], "fields": field.get("fields")}
+            for _ in range(count):
+                self._skip(item)
+        else:
+            for inner in field["fields"]:
+                if self._covers(inner["versions"]):
+                    self._skip(inner)
+
+    def _length(self, layout: str, field: dict[str, Any]) -> int:
+        (length,) = struct.unpack_from(layout, self._frame, self._position)
+        self._position += struct.calcsize(layout)
+        if length < -self._covers(field.get("nullableVersions", "none")):
+            raise ValueError(f"it has a length of {length}")
+        return max(int(length), 0)
+
+    def _covers(self, versions: str) -> bool:
+        """The schemas write them as "3", "3-7", "3+" or "none"."""
+        if versions == "none":
+            return False
+        oldest, _, newest = versions.replace("+", "-32767").partition("-")
+        return int(oldest) <= self._version <= int(newest or oldest)
+
+
+def _build(kind: Any, fields: dict[str, Any]) -> Any:
+    def value(name: str, given: Any) -> Any:
+        if kind.fields[name].is_struct_array():
+            return [_build(kind.fields[name].data_class, item) for item in given]
+        return given
+
+    return kind(**{name: value(name, given) for name, given in fields.items()})

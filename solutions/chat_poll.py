@@ -1,0 +1,38 @@
+from collections.abc import Callable
+
+from purgatory_lab import DelayedOperation, DelayedOperationPurgatory
+
+Respond = Callable[[list[str]], None]
+
+
+class Poll(DelayedOperation):
+    def __init__(self, messages: list[str], after: int, timeout_ms: int, respond: Respond) -> None:
+        super().__init__(timeout_ms)
+        self.messages, self.after, self.respond = messages, after, respond
+
+    def try_complete(self) -> bool:
+        """Complete if there are more than `self.after` messages. 1 line."""
+        return len(self.messages) > self.after and self.force_complete()
+
+    def on_complete(self) -> None:
+        """Respond with the messages after the first `self.after`, perhaps none. 1 line."""
+        self.respond(self.messages[self.after :])
+
+
+class Chat:
+    """Any thread calls these. `self.rooms.setdefault(room, [])` is a room's list of messages,
+    and appending to it needs no lock."""
+
+    def __init__(self, purgatory: DelayedOperationPurgatory) -> None:
+        self.purgatory = purgatory
+        self.rooms: dict[str, list[str]] = {}
+
+    def poll(self, room: str, after: int, timeout_ms: int, respond: Respond) -> None:
+        """See that a Poll is answered, now or later. Return without waiting. About 2 lines."""
+        operation = Poll(self.rooms.setdefault(room, []), after, timeout_ms, respond)
+        self.purgatory.try_complete_else_watch(operation, [room])
+
+    def post(self, room: str, message: str) -> None:
+        """Add the message, and release those who wait in that room. About 2 lines."""
+        self.rooms.setdefault(room, []).append(message)
+        self.purgatory.check_and_complete(room)

@@ -1,0 +1,25 @@
+from purgatory_lab.broker import DeleteResult, Error, PartitionError
+
+
+class Delete:
+    """`self.targets` is a dict from each partition's key to the offset that it must reach.
+    `self.results` has a DeleteResult for each key that is settled, and never loses one."""
+
+    def try_complete(self) -> bool:
+        """Settle the pending partitions that can be. Complete if none is left. About 9 lines.
+
+        The purgatory calls it with `self.lock` held. `self.broker.low_watermark(key)` returns
+        the lowest log start among the replicas, or raises a PartitionError that has an `error`.
+
+            DeleteResult(Error.NONE, low_watermark)   it has reached the target
+            DeleteResult(error)                       it raised
+        """
+        for key in self.targets.keys() - self.results.keys():
+            try:
+                low_watermark = self.broker.low_watermark(key)
+            except PartitionError as failure:
+                self.results[key] = DeleteResult(failure.error)
+            else:
+                if low_watermark >= self.targets[key]:
+                    self.results[key] = DeleteResult(Error.NONE, low_watermark)
+        return all(key in self.results for key in self.targets) and self.force_complete()

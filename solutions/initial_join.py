@@ -1,0 +1,18 @@
+class InitialJoin:
+    def on_complete(self) -> None:
+        """`self.delay_ms` has passed. Wait again, or let the group start. About 6 lines.
+
+        The reaper calls it, holding no lock: hold `self.group.lock`. Wait again only if a member
+        has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
+        last, or as the budget if that is less, and comes out of the budget.
+
+            self.group.arrivals, self.arrivals   members ever added: by now, and when this began
+            self.coordinator.wait_for_more(self.group, delay_ms, budget_ms_after_that)
+            self.coordinator.complete_join(self.group)
+        """
+        with self.group.lock:
+            if self.group.arrivals > self.arrivals and self.budget_ms > 0:
+                delay_ms = min(self.delay_ms, self.budget_ms)
+                self.coordinator.wait_for_more(self.group, delay_ms, self.budget_ms - delay_ms)
+            else:
+                self.coordinator.complete_join(self.group)
