@@ -51,7 +51,7 @@ def serve(
     if unused := [*unused, *reader.ignored]:
         complain(f"Ignored, because a server does not use them: {', '.join(unused)}")
     parts = chosen_parts(mine, folder)
-    _allow_many_connections()
+    allow_many_connections()
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, signal.default_int_handler)
@@ -92,7 +92,7 @@ def _naming_the_port(host: str, port: int) -> Iterator[None]:
         raise CourseError(f"cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
-def _allow_many_connections() -> None:
+def allow_many_connections() -> None:
     if sys.platform != "win32":
         import resource
 

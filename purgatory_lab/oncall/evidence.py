@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from purgatory_lab.oncall.request_log import SHORT_FETCHES
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 KINDS = ("Produce", "FetchConsumer", "FetchFollower", "Fetch")
@@ -90,3 +91,14 @@ def produces_have_stopped(snapshot: Snapshot) -> bool:
     """Only new samples push old ones out of a percentile, so it freezes when traffic stops."""
     rate = snapshot.get("RequestsPerSec", "Produce", "rate")
     return rate is not None and rate < 0.01
+
+
+def short_fetches(snapshot: Snapshot, kind: str) -> Figure | None:
+    count, total = (
+        snapshot.get(SHORT_FETCHES, kind, "count"),
+        requests_seen(snapshot, kind),
+    )
+    if not count or not total:
+        return None
+    text = f"{shown(count)} of {shown(total)} {kind} requests expired with too few bytes"
+    return Figure(count, text)

@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from purgatory_lab.oncall.snapshot import MBEANS, Collector, DumpError, Key, key_for, parse_number
 from purgatory_lab.oncall.text import Line
 
-RELEVANT = re.compile(rf"kafka_(?:network|server)_({'|'.join(MBEANS)})_(\w+)", re.IGNORECASE)
+RELEVANT = re.compile(
+    rf"kafka_(?:network|server|controller)_({'|'.join(MBEANS)})_(\w+)", re.IGNORECASE
+)
 
 _REST = re.compile(r'\s*(?:\{((?:[^"}]++|"(?:[^"\\]++|\\.)*+")*+)\}\s*|\s)(\S+)(?:\s+[\d.]+)?')
 _LABEL = re.compile(r'\b(\w++)\s*=\s*"((?:[^"\\]++|\\.)*+)"')

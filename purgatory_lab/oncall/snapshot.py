@@ -27,6 +27,8 @@ MBEANS = {
         "UnderMinIsrPartitionCount",
         "IsrShrinksPerSec",
     ),
+    "SocketServer": ("NetworkProcessorAvgIdlePercent",),
+    "KafkaController": ("OfflinePartitionsCount",),
     "BrokerTopicMetrics": ("BytesOutPerSec",),
 }
 # jmx_exporter's stock rules drop these endings.
@@ -150,10 +152,19 @@ class Collector:
                     name if moments.count == 1 else f"{name}, sample {number} of {moments.count}"
                 )
                 self.dump.snapshots.append(Snapshot(label, values))
+            if moments.count > 1 and _produces_stood_still(list(moments.chosen().values())):
+                note = "No produce came between these samples, so its percentiles may be old."
+                self.dump.notes.append(note)
             if moments.count > _MOMENTS_SHOWN:
                 note = "the one with the slowest produces, and the last, are shown"
                 self.dump.notes.append(f"Of {moments.count:,} samples, {note}.")
         return self.dump
+
+
+def _produces_stood_still(moments: list[dict[Key, float]]) -> bool:
+    keys = (Key(name, "Produce", "count") for name in TIMINGS)
+    counts = ([values.get(key) for values in moments] for key in keys)
+    return any(len(seen) > 1 and seen[0] and len(set(seen)) == 1 for seen in counts)
 
 
 class _Moments:

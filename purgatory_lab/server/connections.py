@@ -25,6 +25,10 @@ class Connections:
     def __len__(self) -> int:
         return len(self._open)
 
+    def drop_all(self) -> None:
+        for writer in self._open:
+            writer.transport.abort()
+
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         client = str(next(self._numbers))
         self._open.add(writer)

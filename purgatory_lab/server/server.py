@@ -84,6 +84,14 @@ class Server:
     def set_follower_lag(self, lag_ms: object) -> None:
         self.follower_lag_ms = RULES["follower.lag.ms"].parse("follower.lag.ms", lag_ms)
 
+    def drop_connections(self) -> None:
+        """As a network fault would. It has been done when this returns."""
+
+        async def drop() -> None:
+            self.connections.drop_all()
+
+        asyncio.run_coroutine_threadsafe(drop(), self._loop).result()
+
     def observe(self) -> Run:
         """The run so far. It has only recent requests, and the gauges' present values."""
         requests, totals, queued = self._pool.observe()

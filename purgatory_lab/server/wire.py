@@ -61,7 +61,7 @@ class Envelope:
 
     def encode(self, fields: dict[str, Any]) -> bytes:
         """`fields` has the response's fields by name, with a list of dicts for an array."""
-        response = _build(self.api.response, fields)
+        response = build(self.api.response, fields)
         # A client that is too new for us is told so in the one version that all can read.
         response.API_VERSION = self.version if self.version in self.api.versions else 0
         response.with_header(self.correlation_id)
@@ -133,10 +133,10 @@ class _Lengths:
         return int(oldest) <= self._version <= int(newest or oldest)
 
 
-def _build(kind: Any, fields: dict[str, Any]) -> Any:
+def build(kind: Any, fields: dict[str, Any]) -> Any:
     def value(name: str, given: Any) -> Any:
-        if kind.fields[name].is_struct_array():
-            return [_build(kind.fields[name].data_class, item) for item in given]
+        if kind.fields[name].is_struct_array() and given is not None:
+            return [build(kind.fields[name].data_class, item) for item in given]
         return given
 
     return kind(**{name: value(name, given) for name, given in fields.items()})

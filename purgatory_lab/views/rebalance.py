@@ -102,7 +102,7 @@ class RebalancePicture(Picture):
             {e.generation for e in events if e.doing is Doing.SYNCING and e.at_ms < _CRASH_MS}
         )
         unread_s = (next(resumed, _DURATION_MS) - _CRASH_MS) / 1000
-        self.title = f"Rebalances before the crash: {formed}. After it, partitions go unread for {unread_s:.1f} s"
+        self.title = f"Rebalances to form: {formed}. Unread after the crash: {unread_s:.1f} s"
         evicted = sum(event.doing is Doing.EVICTED for event in events)
         self.caption = f"Members evicted, by the expiry of a DelayedHeartbeat: {evicted}."
         return self

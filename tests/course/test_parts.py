@@ -15,7 +15,11 @@ from purgatory_lab.views import dashboard_run
 
 PARTS = [exercise for exercise in exercises().values() if exercise.carries_forward]
 TROUBLED = {
-    "duration.ms": 4000,
+    "duration.ms": 12_000,
+    "group.members": 2,
+    "group.crash.ms": 5000,
+    "session.timeout.ms": 6000,
+    "delete.records.ms": 2000,
     "follower.lag.ms": 5000,
     "request.timeout.ms": 300,
     "replica.lag.time.max.ms": 1000,

@@ -1,0 +1,133 @@
+"""Rules for what looks alarming and mostly is not: long polls, and the gauges."""
+
+from collections.abc import Iterator
+
+from purgatory_lab.oncall import evidence
+from purgatory_lab.oncall.evidence import KINDS, STAGES, short_fetches, shown, tail
+from purgatory_lab.oncall.finding import (
+    SLOW_WAIT_MS,
+    Finding,
+    Severity,
+)
+from purgatory_lab.oncall.request_log import SHORT_FETCHES
+from purgatory_lab.oncall.snapshot import BROKER, Snapshot
+
+
+def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
+    halves = [kind for kind in KINDS[1:3] if _wait(snapshot, kind)]
+    for kind in halves or ["Fetch"]:
+        wait = _wait(snapshot, kind)
+        if kind == "FetchFollower" and any(fault.code == "follower_min_bytes" for fault in faults):
+            continue
+        if kind == "FetchConsumer" and (unmet := _unmet_minimum(snapshot, faults)):
+            yield unmet
+        elif wait and wait.value >= SLOW_WAIT_MS / 2:
+            setting = (
+                "replica.fetch.wait.max.ms" if kind == "FetchFollower" else "fetch.max.wait.ms"
+            )
+            doubt = (
+                ""
+                if "Remote" in wait.text
+                else " Without RemoteTimeMs, that is likely but not certain."
+            )
+            verdict = (
+                "That is normal."
+                if wait.value <= 1000
+                else "That is normal if the setting was raised."
+            )
+            text = (
+                f"{wait.text} ms, which fits idle long polls: with nothing to read, a fetch waits "
+                f"out its {setting}, 500 by default. {verdict}{doubt}"
+            )
+            yield Finding(Severity.OK, "idle_long_polls", text)
+        elif wait and wait.value:
+            yield Finding(
+                Severity.OK, "prompt_fetches", f"{wait.text} ms: these fetches hardly wait."
+            )
+    rate = snapshot.get("RequestsPerSec", "FetchFollower", "rate")
+    if rate and evidence.produces_have_stopped(snapshot):
+        text = f"{shown(rate)} follower fetches a second, and no produces: each idle one sends 2."
+        yield Finding(Severity.OK, "idle_long_polls", text)
+
+
+def _wait(snapshot: Snapshot, kind: str) -> evidence.Figure | None:
+    return tail(snapshot, "RemoteTimeMs", kind) or tail(snapshot, "TotalTimeMs", kind)
+
+
+def _unmet_minimum(snapshot: Snapshot, faults: list[Finding]) -> Finding | None:
+    sign = short_fetches(snapshot, "FetchConsumer")
+    sent = evidence.activity(snapshot, ("BytesOutPerSec", BROKER))
+    expiring = None if faults else evidence.expiring_while_busy(snapshot, "FetchConsumer")
+    if not sign and expiring and sent and sent[0] >= 1:
+        sign = expiring._replace(text=f"{expiring.text}, and yet consumers are being sent data")
+    if sign:
+        return Finding(
+            Severity.WARNING,
+            "unmet_min_bytes",
+            f"A consumer probably has a fetch.min.bytes that is not being met: {sign.text}. Its "
+            "records are then up to fetch.max.wait.ms late, which may be what its owner chose. "
+            "Next, compare that setting with the topic's byte rate and max.partition.fetch.bytes.",
+        )
+    if expiring and sent is None and snapshot.get(SHORT_FETCHES, "FetchConsumer", "count") is None:
+        return Finding(
+            Severity.OK,
+            "undecided",
+            f"{expiring.text}. The data cannot decide between idle long polls on other partitions "
+            "and a fetch.min.bytes that is not met. BytesOutPerSec would, or the request log.",
+        )
+    return None
+
+
+def gauges(snapshot: Snapshot) -> Iterator[Finding]:
+    for name in ("Fetch", "Produce"):
+        size, waiting = (
+            snapshot.get("PurgatorySize", name),
+            snapshot.get("NumDelayedOperations", name),
+        )
+        if size and waiting is None:
+            text = (
+                f"{name} PurgatorySize is {shown(size)}. That counts entries, dead ones too. "
+                "Without NumDelayedOperations, the data cannot decide how many requests wait."
+            )
+            yield Finding(Severity.OK, "undecided", text)
+        elif size and waiting is not None and size >= max(100, 10 * waiting):
+            text = (
+                f"{name} PurgatorySize is {shown(size)}, but NumDelayedOperations, the number of "
+                f"requests waiting, is {shown(waiting)}. The size counts watcher entries: one for "
+                "each partition of each request, and dead ones stay until the next purge. A "
+                "sawtooth is normal. Look further only if it never falls."
+            )
+            yield Finding(Severity.OK, "dead_watcher_entries", text)
+
+
+def produces(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
+    for kind in KINDS[:3]:
+        if evidence.requests_seen(snapshot, kind) == 0:
+            text = f"No {kind} request has been seen, so there is no timing for it, not even 0."
+            yield Finding(Severity.OK, "no_requests", text)
+    stages = [figure for name in STAGES if (figure := tail(snapshot, name, "Produce"))]
+    total = tail(snapshot, "TotalTimeMs", "Produce")
+    if faults or not (total or stages):
+        return
+    figures = [total.text] if total else []
+    figures += (
+        [f"of the stages given, the longest is {max(stages).text.replace(' is ', ' at ')}"]
+        if stages
+        else []
+    )
+    text = f"{'; '.join(figures)} ms."
+    if evidence.produces_have_stopped(snapshot) or _all_fetches_expire(snapshot):
+        text += " No produces seem to be arriving, so these figures are left over from earlier."
+    else:
+        text += " That is in the normal range."
+    yield Finding(Severity.OK, "healthy_produces", text[0].upper() + text[1:])
+
+
+def _all_fetches_expire(snapshot: Snapshot) -> bool:
+    """By Little's law, the followers' expiries alone account for every fetch that is waiting."""
+    rate = snapshot.get("ExpiresPerSec", "FetchFollower", "rate")
+    wait, waiting = (
+        tail(snapshot, "RemoteTimeMs", "FetchFollower"),
+        snapshot.get("NumDelayedOperations", "Fetch"),
+    )
+    return bool(rate and wait and waiting and 0.95 < rate * wait.value / 1000 / waiting < 1.05)
