@@ -12,7 +12,8 @@ from rich.padding import Padding
 from purgatory_lab.cli.options import AsJson
 from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.oncall import report
-from purgatory_lab.oncall.diagnosis import Severity, missing
+from purgatory_lab.oncall.diagnosis import missing
+from purgatory_lab.oncall.finding import Severity
 from purgatory_lab.oncall.reading import read_dump
 from purgatory_lab.oncall.snapshot import Dump, DumpError, Snapshot
 

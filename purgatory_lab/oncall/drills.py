@@ -17,7 +17,7 @@ class Cause(Enum):
         "consumers wait out their deadline, with no produces to end the wait",
     )
     DEAD_ENTRIES = (
-        "Nothing: dead watcher entries",
+        "Nothing: finished requests' entries",
         "PurgatorySize is huge beside NumDelayedOperations",
     )
     MIN_BYTES = (
@@ -87,14 +87,14 @@ def _delivers_within(limit_ms: int) -> Callable[[Run], bool]:
 _THREADS = {"num.io.threads": (8, 16, 64)}
 _WAIT = {"fetch.max.wait.ms": (500, 100, 2000)}
 _PURGE = {"fetch.purgatory.purge.interval.requests": (1000, 100, 10)}
-_QUICK = "produces succeed within 50 ms", _produces_within(50)
+_QUICK = "by the last second, produces succeed within 50 ms", _produces_within(50)
 
 DRILLS = (
     Drill(
         Cause.IDLE,
         {"produce.rate": 0},
         _THREADS | _WAIT,
-        "a consumer's RemoteTimeMs is 100 or less. See what that costs, and what it gains",
+        "a consumer's RemoteTimeMs is 100 or less",
         lambda run: (run.timing("FetchConsumer", "RemoteTimeMs").p99 or 0) <= 100,
     ),
     Drill(
@@ -107,7 +107,7 @@ DRILLS = (
         Cause.DEAD_ENTRIES,
         {"produce.rate": 0, "consumers": 0, "partitions": 20, "duration.ms": 60_000},
         _THREADS | _PURGE,
-        "PurgatorySize stays under 500. See whether any timing changes",
+        "PurgatorySize stays under 500",
         lambda run: run.trace.purgatories["Fetch"].watched.max < 500,
     ),
     Drill(
@@ -136,7 +136,7 @@ DRILLS = (
         Cause.STARVED,
         {"handler.ms": 20, "produce.rate": 30, "consumers": 4},
         {"queued.max.requests": (500, 5000), "num.io.threads": (2, 4, 16)},
-        "produces succeed within 150 ms",
+        "by the last second, produces succeed within 150 ms",
         _produces_within(150),
     ),
     Drill(

@@ -57,7 +57,7 @@ def isr(snapshot: Snapshot) -> Iterator[Finding]:
 def errors(snapshot: Snapshot) -> Iterator[Finding]:
     """A failure is quick, so it can hide behind good timings."""
     if count := snapshot.get("OfflinePartitionsCount"):
-        text = f"OfflinePartitionsCount is {shown(count)}: those have no leader. Find the broker that is down."
+        text = f"OfflinePartitionsCount is {shown(count)}. Find the broker that is down."
         yield Finding(Severity.PROBLEM, "offline_partitions", text)
     names = {key.of for key in snapshot.values if key.of.startswith("Produce/")} - _EXPLAINED_ERRORS
     for name in sorted(names):
@@ -131,7 +131,7 @@ def produce_waits(snapshot: Snapshot, known: set[str]) -> Iterator[Finding]:
             remote is None
             and (parked := snapshot.get("NumDelayedOperations", "Produce") or 0) >= _MANY_PARKED
         ):
-            text = f"{shown(parked)} produces are waiting for followers. Next, look at their RemoteTimeMs."
+            text = f"{shown(parked)} produces await followers. Next, look at their RemoteTimeMs."
             yield Finding(Severity.WARNING, "many_parked_produces", text)
         return
     lead = f"acks=all produces wait long for their followers: {remote.text} ms."

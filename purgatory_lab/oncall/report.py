@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from purgatory_lab.oncall import evidence
-from purgatory_lab.oncall.diagnosis import Finding, Severity, diagnose, missing
+from purgatory_lab.oncall.diagnosis import diagnose, missing
+from purgatory_lab.oncall.finding import Finding, Severity
 from purgatory_lab.oncall.snapshot import Dump, Snapshot
 
 COLUMNS = ("p50", "p99", "mean", "max")

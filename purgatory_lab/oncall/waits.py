@@ -44,6 +44,9 @@ def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
             yield Finding(
                 Severity.OK, "prompt_fetches", f"{wait.text} ms: these fetches hardly wait."
             )
+        elif wait and kind == "FetchConsumer" and evidence.requests_seen(snapshot, kind):
+            text = f"{wait.text}: consumers are catching up, or their fetch.max.wait.ms is 0."
+            yield Finding(Severity.OK, "prompt_fetches", text)
     rate = snapshot.get("RequestsPerSec", "FetchFollower", "rate")
     if rate and evidence.produces_have_stopped(snapshot):
         text = f"{shown(rate)} follower fetches a second, and no produces: each idle one sends 2."
@@ -109,13 +112,13 @@ def produces(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
     total = tail(snapshot, "TotalTimeMs", "Produce")
     if faults or not (total or stages):
         return
-    figures = [total.text] if total else []
+    figures = [f"{total.text} ms"] if total else []
     figures += (
-        [f"of the stages given, the longest is {max(stages).text.replace(' is ', ' at ')}"]
+        [f"of the stages given, the longest is {max(stages).text.replace(' is ', ' at ')} ms"]
         if stages
         else []
     )
-    text = f"{'; '.join(figures)} ms."
+    text = f"{'; '.join(figures)}."
     if evidence.produces_have_stopped(snapshot) or _all_fetches_expire(snapshot):
         text += " No produces seem to be arriving, so these figures are left over from earlier."
     else:

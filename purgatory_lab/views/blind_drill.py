@@ -13,6 +13,10 @@ from purgatory_lab.views.picture import PARKED, QUEUED, WORKING, Picture, number
 
 _KINDS = ("Produce", "FetchConsumer", "FetchFollower")
 _BARS = dict(zip(STAGES, (QUEUED, WORKING, PARKED), strict=False))
+_LABELS = {  # not to be taken for settings of Kafka's
+    "follower.lag.ms": "the follower's delay (ms)",
+    "disk.stall.ms": "the disk's stall (ms)",
+}
 
 
 class OperatorPicture(Picture):
@@ -22,9 +26,9 @@ class OperatorPicture(Picture):
         super().__init__(340)
         self.title = title
         self.legend([Patch(color=colour, label=name) for name, colour in _BARS.items()], 36)
-        self.stages = self.axes(125, 68, 340, 220, "p99 (ms)")
+        self.stages = self.axes(125, 68, 320, 220, "p99 (ms)")
         self.stages.set_yticks(range(len(_KINDS)), _KINDS)
-        self._names = self.figure.text(0.55, 0.8, "", va="top", size=11, linespacing=1.55)
+        self._names = self.figure.text(0.535, 0.8, "", va="top", size=11, linespacing=1.55)
         self._values = self.figure.text(
             0.98, 0.8, "", va="top", ha="right", size=11, linespacing=1.55
         )
@@ -60,9 +64,9 @@ def _figures(run: Run) -> dict[str, str]:
         return number(sum(r.size_bytes for r in run.trace.finished(kind)) / seconds / 1000)
 
     return {
-        "produces/s (expired)": traffic("Produce"),
-        "consumer fetches/s (expired)": traffic("FetchConsumer"),
-        "follower fetches/s (expired)": traffic("FetchFollower"),
+        "produces/s (share expired)": traffic("Produce"),
+        "consumer fetches/s (share expired)": traffic("FetchConsumer"),
+        "follower fetches/s (share expired)": traffic("FetchFollower"),
         "kB a second: in, consumed": f"{kilobytes('Produce')}, {kilobytes('FetchConsumer')}",
         "failed produces": number(
             requests["Produce"]["count"] - requests["Produce"]["errors"].get("NONE", 0)
@@ -86,7 +90,8 @@ class DrillWidget:
         self._picture = OperatorPicture(f"Drill {number}: what is going on?")
         levers = self._drill.levers.items()
         self.live = Live(
-            self._draw, **{name: slider(name, sorted(row), row[0]) for name, row in levers}
+            self._draw,
+            **{name: slider(_LABELS.get(name, name), sorted(row), row[0]) for name, row in levers},
         )
         options = sorted((cause.value[0], cause) for cause in Cause)
         self.cause = ipywidgets.Dropdown(
@@ -101,23 +106,26 @@ class DrillWidget:
 
     def _draw(self, **changes: int) -> Picture:
         run = self._drill.run(changes)
-        self._picture.caption = (
-            f"Goal: {self._drill.goal}. {'Met.' if self._drill.is_met(run) else 'Not met yet.'}"
-        )
+        verdict = "Met" if self._drill.is_met(run) else "Not met yet"
+        p99 = run.delivery().p99
+        delivery = "" if p99 is None else f" Delivery now takes {p99:,} ms (p99)."
+        self._picture.caption = f"{verdict}. The goal: {self._drill.goal}.{delivery}"
         return self._picture.draw(run)
 
     def _judge(self) -> None:
         sign = self.cause.value.value[1]
         if self.cause.value is not self._drill.cause:
-            self.feedback.value = paragraph(f"Not this time. With that cause, {sign}.")
+            self.feedback.value = paragraph(f"That is not the whole story here. With it, {sign}.")
             return
-        self.feedback.value = paragraph(f"Yes: {sign}. Now try a fix. Not every slider helps.")
+        self.feedback.value = paragraph(
+            f"Yes. Before any fix, {sign}. Now try a fix. Not every slider helps."
+        )
         self.cause.disabled = True
         self.widget.children += (self.live.panel, self.live.caption, self.show_trace)
 
     def _reveal(self) -> None:
         self.trace.value = timeline(
-            self._drill.run(), "What was happening, before any fix", 0, 2500
+            self._drill.run(), "What was happening, before any fix", 400, 2100
         ).png()
         self.widget.children = (*self.widget.children[:-1], self.trace)
 

@@ -5,7 +5,8 @@ import io
 from typing import Any
 
 from purgatory_lab.oncall import report
-from purgatory_lab.oncall.diagnosis import Severity, missing
+from purgatory_lab.oncall.diagnosis import missing
+from purgatory_lab.oncall.finding import Severity
 from purgatory_lab.oncall.reading import read_dump
 from purgatory_lab.oncall.snapshot import DumpError
 from purgatory_lab.views.live import paragraph, with_still
@@ -62,7 +63,7 @@ class DumpBox:
         )
 
     def _explain_files(self) -> None:
-        files = self.upload.value
+        files, self.text.value = self.upload.value, ""
         self.result.value = "".join(explanation_html(bytes(f["content"]), f["name"]) for f in files)
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -77,7 +77,9 @@ class RebalancePicture(Picture):
                 own, [*(e.at_ms for e in own[1:]), _DURATION_MS], strict=False
             ):
                 if event.doing is Doing.EVICTED:
-                    self.members.plot(event.at_ms / 1000, number, color=EXPIRED, marker="X", ms=11)
+                    self.members.plot(
+                        event.at_ms / 1000, number, color=EXPIRED, marker="X", ms=11, zorder=4
+                    )
                 else:
                     boxes[_COLOURS[event.doing]].append(
                         lanes.box(event.at_ms / 1000, until_ms / 1000, number, 0.3)

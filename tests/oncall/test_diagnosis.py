@@ -15,6 +15,8 @@ from tests.oncall.scenarios import DEAD, HEALTHY, SECONDS, SICK, exported
 from tests.programs import need, run
 
 SEEDS = range(20)
+GAUGE = "kafka_server_delayedoperationpurgatory"
+LOCAL = "kafka_network_requestmetrics_localtimems"
 
 
 def findings(text):
@@ -83,6 +85,34 @@ def test_a_missing_metric_or_an_empty_histogram_is_never_a_zero():
     assert missing(dump.snapshots[0]) == ["LocalTimeMs"]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            f"{STOCK}kafka_controller_kafkacontroller_offlinepartitionscount 2.0\n",
+            ["offline_partitions"],
+        ),
+        (
+            f'{GAUGE}_numdelayedoperations{{delayedOperation="Produce"}} 45000.0\n',
+            ["many_parked_produces"],
+        ),
+        (
+            STOCK.replace("31.75", "4000.0")
+            + f'{LOCAL}{{request="Produce",quantile="0.99"}} 55.0\n',
+            ["slow_follower", "slow_disk"],
+        ),
+    ],
+    ids=["offline", "parked", "longest first"],
+)
+def test_what_a_simulation_cannot_show_is_named_too(text, expected):
+    assert alarms(text) == expected
+
+
+def test_two_samples_with_no_produce_between_them_are_noted():
+    assert "No produce came between" in read(STOCK * 2).notes[0]
+    assert read(STOCK + STOCK.replace("1200", "1300")).notes == []
+
+
 def test_a_percentile_left_over_from_earlier_traffic_is_no_alarm():
     slow = STOCK.replace("31.75", "900.0")
     rate = 'kafka_network_requestmetrics_oneminuterate{name="RequestsPerSec",request="Produce"} '
@@ -112,8 +142,9 @@ def test_a_percentile_left_over_from_earlier_traffic_is_no_alarm():
         ),
         (log_line(partition={"errorCode": 19}), ["under_min_isr"]),
         (log_line(remote=800), ["slow_follower"]),
+        (log_line(partition={"errorCode": 56}), ["failing_produces"]),
     ],
-    ids=["idle", "minimum", "ISR", "follower"],
+    ids=["idle", "minimum", "ISR", "follower", "errors"],
 )
 def test_a_request_log_tells_the_same_causes_apart(line, expected):
     assert alarms(line * 5) == expected
@@ -171,7 +202,7 @@ def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(numbe
     outcomes = []
     for name, values in drill.levers.items():
         widget.live.controls[name].value = values[1] if drill.cause is Cause.IDLE else values[-1]
-        outcomes.append("Met." in widget.live.caption.value)
+        outcomes.append(">Met." in widget.live.caption.value)
         widget.live.controls[name].value = values[0]
     assert set(outcomes) == {True, False}
     widget.show_trace.click()

@@ -61,7 +61,7 @@ def test_acks_all_waits_for_the_lagging_follower_and_acks_1_does_not(start):
 
 def test_a_small_isr_refuses_produces(start):
     limits = {"replica.lag.time.max.ms": 50, "replica.fetch.wait.max.ms": 20}
-    server, connect = start(STALLED | limits | {"min.insync.replicas": 3})
+    _, connect = start(STALLED | limits | {"min.insync.replicas": 3})
     client = connect()
     client.send(produce_frame(batch(b"a"), acks=1)).produced()
     until(lambda: 2 not in client.call("Metadata", topics=None).topics[0].partitions[0].isr_nodes)

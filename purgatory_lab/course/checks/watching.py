@@ -165,6 +165,7 @@ def check_check_and_complete(judge: Judge) -> None:
     slow.after_failed_try = lambda: sleep(60)
 
     def bring_the_event() -> None:
+        sleep(1)
         slow.ready = True
         purgatory.check_and_complete(KEY)
 
