@@ -55,7 +55,8 @@ def _slides(cells: list[Any], image_stem: Path) -> Iterator[Slide]:
                 yield section, cell.source.split(f"## {section}\n\n")[1].split("\n\nNext:")[0]
         elif found := re.match(r"%%exercise (\w+)", cell.source):
             exercise = exercises()[found[1]]
-            yield f"Your turn: {exercise.title}", f"`{exercise.name}`\n\n{lead_in}"
+            starter = re.split(r"^(?=class |def )", cell.source, maxsplit=1, flags=re.MULTILINE)[1]
+            yield f"Your turn: {exercise.title}", f"```python\n{starter}\n```"
         else:
             yield from _experiment(cell, section, lead_in, Path(f"{image_stem}-{number}.png"))
 

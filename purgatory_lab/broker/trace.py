@@ -28,7 +28,6 @@ class Release(StrEnum):
     APPEND = "released by an append"
     HIGH_WATERMARK = "released by a follower's fetch"
     ISR_SHRINK = "released when the ISR shrank"
-    LEADERSHIP = "released when leadership moved"
     DEADLINE = "released by the deadline"
 
 

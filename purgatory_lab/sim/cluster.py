@@ -59,9 +59,6 @@ class Cluster:
         self._during(Release.DEADLINE, None, action)
         self._reset_alarms()
 
-    def lose_leadership(self, key: TopicPartition) -> None:
-        self._during(Release.LEADERSHIP, None, partial(self.broker.make_follower, key))
-
     def stall_log(self, key: TopicPartition, duration_ms: float) -> None:
         """A slow disk: produces to the partition hold their handlers until it recovers."""
         self.network.log_busy_until_ms[key] = self.loop.now_ms + duration_ms

@@ -108,5 +108,8 @@ def test_a_file_that_is_something_else_is_named(tmp_path, data, message):
 
 def test_the_reference_lists_every_setting_with_its_default():
     page = (material() / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert all(
+        rule.meaning[1:].replace("`", "") in page.replace("`", "") for rule in RULES.values()
+    )
     listed = dict(re.findall(r"^\| `([\w.]+)` \| (\S+) \|", page, re.MULTILINE))
     assert listed == {name: str(Settings().as_dict()[name]) for name in RULES}
