@@ -32,6 +32,7 @@ TASKS = {
     ],
     "notebooks": [["-m", "tools.notebooks"]],
     "mutants": [["-m", "tools.mutants"]],
+    "conformance": [["-m", "conformance"]],
     "site": [["-m", "tools.site"]],
     "bundle": [["-m", "tools.bundle"]],
     "hub": [["-m", "jupyterhub", "--config", "deploy/jupyterhub_config.py"]],

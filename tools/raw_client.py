@@ -24,30 +24,29 @@ def values_in(records: bytes) -> list[bytes]:
     return [record.value for found in iter(batches.next_batch, None) for record in found]
 
 
-def frame(name: str, **fields: Any) -> bytes:
+def frame(name: str, version: int | None = None, **fields: Any) -> bytes:
     request = wire.build(_APIS[name].request, fields)
-    request.API_VERSION = _APIS[name].versions[-1]
+    request.API_VERSION = version or _APIS[name].versions[-1]
     request.with_header(7)
     return bytes(request.encode(header=True, framed=True))
 
 
 def produce_frame(
-    records: bytes, topic: str = "t", acks: int = -1, timeout_ms: int = 10**6
+    records: bytes, topic: str = "t", acks: int = -1, timeout_ms: int = 10**6, partition: int = 0
 ) -> bytes:
-    share = {"name": topic, "partition_data": [{"index": 0, "records": records}]}
+    share = {"name": topic, "partition_data": [{"index": partition, "records": records}]}
     return frame("Produce", acks=acks, timeout_ms=timeout_ms, topic_data=[share])
 
 
 def fetch_frame(
-    offset: int = 0, topic: str = "t", min_bytes: int = 1, wait_ms: int = 10**6
+    offset: int = 0, topic: str = "t", min_bytes: int = 1, wait_ms: int = 10**6, partitions: int = 1
 ) -> bytes:
-    share = {"partition": 0, "fetch_offset": offset, "partition_max_bytes": 2**25}
-    return frame(
-        "Fetch",
-        max_wait_ms=wait_ms,
-        min_bytes=min_bytes,
-        topics=[{"topic": topic, "partitions": [share]}],
-    )
+    shares = [
+        {"partition": number, "fetch_offset": offset, "partition_max_bytes": 2**25}
+        for number in range(partitions)
+    ]
+    topics = [{"topic": topic, "partitions": shares}]
+    return frame("Fetch", max_wait_ms=wait_ms, min_bytes=min_bytes, topics=topics)
 
 
 class RawClient:
@@ -67,11 +66,11 @@ class RawClient:
         except ConnectionError:
             return b""
 
-    def receive(self, name: str) -> Any:
+    def receive(self, name: str, version: int | None = None) -> Any:
         data = self.receive_frame()
         if not data:
             raise ConnectionError("the server closed the connection")
-        return _APIS[name].response.decode(data, _APIS[name].versions[-1], header=True)
+        return _APIS[name].response.decode(data, version or _APIS[name].versions[-1], header=True)
 
     def call(self, name: str, **fields: Any) -> Any:
         return self.send(frame(name, **fields)).receive(name)

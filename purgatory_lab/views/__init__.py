@@ -11,10 +11,12 @@ from purgatory_lab.views.paste_box import dump_box
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
 from purgatory_lab.views.race import race_stepper
+from purgatory_lab.views.real_kafka import against_kafka
 from purgatory_lab.views.rebalance import rebalance_explorer, rebalance_run
 from purgatory_lab.views.wheel import wheel_frames, wheel_stepper
 
 __all__ = [
+    "against_kafka",
     "bars",
     "compare",
     "dashboard",

@@ -1,0 +1,52 @@
+"""A real Kafka's measurements, as points over the curve that the given parts produce."""
+
+from matplotlib.axes import Axes
+
+from purgatory_lab.broker import Parts
+from purgatory_lab.oncall.recordings import IDLE_PARTITIONS, SWEEPS, model_median, recorded_sweeps
+from purgatory_lab.views.picture import ACCENT, EXPIRED, WORKING, Picture
+from purgatory_lab.views.purge import purge_history
+
+
+def against_kafka(name: str, parts: Parts | None = None) -> Picture:
+    """`name` is "PurgatorySize", or a setting that was swept."""
+    if name == "PurgatorySize":
+        history = purge_history(parts, partitions=IDLE_PARTITIONS)
+        curve = list(enumerate([0, *history.watched]))
+        points = [(count, size) for count, size, _ in recorded_sweeps()["idle polls"]]
+        labels = f"idle fetches so far, each on {IDLE_PARTITIONS} partitions", name
+    elif name in SWEEPS:
+        points = [(row["value"], row["RemoteTimeMs"]) for row in recorded_sweeps()[name]]
+        curve = [(value, model_median(name, value, parts)) for value, _ in points]
+        labels = name, f"median {SWEEPS[name].kind} RemoteTimeMs"
+    else:
+        raise ValueError(f"there are recordings of PurgatorySize and {', '.join(SWEEPS)}")
+    ours = dict(curve)
+    misses = [(x, y) for x, y in points if abs(ours[x] - y) > max(5, y / 10)]
+    picture = Picture(400)
+    version = recorded_sweeps()["kafka"]
+    picture.title = f"{len(points) - len(misses)} of {len(points)} points from a real Kafka {version} are within 10%, or 5"
+    picture.alt = (
+        f"{picture.title}. A curve of {labels[1]} against {labels[0]}, under those points."
+    )
+    axes = picture.axes(90, 70, 790, 275, *labels)
+    axes.plot(*zip(*curve, strict=True), color=ACCENT, lw=2, label="this broker")
+    _mark(axes, [point for point in points if point not in misses], WORKING, "o", "Kafka")
+    _mark(axes, misses, EXPIRED, "D", "Kafka, further off")
+    axes.set_ylim(bottom=0)
+    picture.legend(list(axes.lines), 36, 85)
+    return picture
+
+
+def _mark(
+    axes: Axes, points: list[tuple[int, float]], colour: str, marker: str, label: str
+) -> None:
+    if points:
+        axes.plot(
+            *zip(*points, strict=True),
+            color=colour,
+            marker=marker,
+            ls="",
+            label=label,
+            clip_on=False,
+        )
