@@ -63,6 +63,8 @@ public class Driver {
     public static void main(String[] arguments) throws Exception {
         var purgatory = new DelayedOperationPurgatory<Probe>(
             "driven", new VirtualTimer(), 0, Integer.parseInt(arguments[0]), false, true);
+        var advanceClock = DelayedOperationPurgatory.class.getDeclaredMethod("advanceClock", long.class);
+        advanceClock.setAccessible(true); // only its own reaper calls it
         var probes = new ArrayList<Probe>();
         var out = new PrintWriter(System.out);
         var in = new BufferedReader(new InputStreamReader(System.in));
@@ -81,7 +83,7 @@ public class Driver {
                 case "cancel" -> purgatory.cancelForKey(new Key(words[1])).size();
                 default -> {
                     nowMs += number;
-                    purgatory.advanceClock(0);
+                    advanceClock.invoke(purgatory, 0L);
                     yield 0;
                 }
             };

@@ -9,6 +9,7 @@ from typing import Any
 
 from conformance.targets import RECORD, Target, metrics
 from purgatory_lab.broker import Error
+from purgatory_lab.oncall.snapshot import Key
 from tools.raw_client import RawClient, batch, fetch_frame, frame, produce_frame, values_in
 
 SCENARIOS: list[Callable[["Stage"], str]] = []
@@ -39,7 +40,7 @@ class Stage:
     def await_answer(
         self, client: RawClient, deadline_ms: int, *events: Callable[[], object]
     ) -> str:
-        """The request has just been sent. Make the events happen one by one until it is answered."""
+        """The request has just been sent. Make events happen, one by one, until it is answered."""
         start = time.monotonic()
         for count in range(len(events) + 1):
             if select.select([client.socket], [], [], _AT_ONCE_S)[0]:
@@ -103,7 +104,7 @@ def sawtooth(stage: Stage) -> str:
         count for (_, size, _), (count, later, _) in itertools.pairwise(samples) if later < size
     ]
     peak, waiting = max(size for _, size, _ in samples), max(waiting for _, _, waiting in samples)
-    return f"peaks near {round(peak, -3):,.0f}, falls after {falls} fetches, {waiting:.0f} waiting between them"
+    return f"peaks near {round(peak, -3):,.0f}, has fallen by fetch {falls}; {waiting:.0f} waiting"
 
 
 def idle_polls(
@@ -116,9 +117,10 @@ def idle_polls(
             client.send(poll).receive_frame()
         gauges = metrics(stage.target).values
         size, waiting = (
-            gauges[name, "Fetch", "value"] for name in ("PurgatorySize", "NumDelayedOperations")
-        )  # type: ignore[index]
-        yield count, size, waiting
+            Key("PurgatorySize", "Fetch", "value"),
+            Key("NumDelayedOperations", "Fetch", "value"),
+        )
+        yield count, gauges[size], gauges[waiting]
 
 
 @scenario
@@ -222,7 +224,8 @@ def isr_shrinks(stage: Stage) -> str:
 def below_min_isr(stage: Stage) -> str:
     """It shrinks below its minimum; then `acks=all`, `acks=1` and a consumer"""
     stage.set_up(STALLED_MS, min_isr=3)
-    return f"{stage.produce(timeout_ms=8000)}; {stage.produce()}; {stage.produce(acks=1)}; {stage.fetch(wait_ms=600)}"
+    produces = [stage.produce(timeout_ms=8000), stage.produce(), stage.produce(acks=1)]
+    return "; ".join([*produces, stage.fetch(wait_ms=600)])
 
 
 @scenario
@@ -244,9 +247,15 @@ def delete_records(stage: Stage) -> str:
     stage.append(acks=1)
     topics = [{"name": stage.topic, "partitions": [{"partition_index": 0, "offset": 1}]}]
     client = stage.connect().send(frame("DeleteRecords", topics=topics, timeout_ms=_LONG_MS))
-    path = stage.await_answer(client, _LONG_MS, lambda: (stage.catch_up(), time.sleep(1.5)))
+
+    def catch_up() -> None:
+        stage.catch_up()
+        time.sleep(1.5)  # a follower reports its log start in its next fetch, up to 500 ms on
+
+    path = stage.await_answer(client, _LONG_MS, catch_up)
     result = client.receive("DeleteRecords").topics[0].partitions[0]
-    return f"{_name(result.error_code)}, low watermark {result.low_watermark}, {path}; {stage.fetch(offset=0)}"
+    deletion = f"{_name(result.error_code)}, low watermark {result.low_watermark}, {path}"
+    return f"{deletion}; {stage.fetch(offset=0)}"
 
 
 @scenario
@@ -296,7 +305,8 @@ def silent_member(stage: Stage) -> str:
     _send_join(clients[0], joined[0].member_id)
     after = _joined(clients[0])
     late = clients[1].call("Heartbeat", **survivor | {"member_id": joined[1].member_id}).error_code
-    return f"{_name(code)} after {seconds} s; generation {after.generation_id} has {len(after.members)}; the other gets {_name(late)}"
+    generation = f"generation {after.generation_id} has {len(after.members)} member"
+    return f"{_name(code)} after {seconds} s; {generation}; the other gets {_name(late)}"
 
 
 def _coordinator_clients(stage: Stage, count: int) -> list[RawClient]:

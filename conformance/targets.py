@@ -167,6 +167,7 @@ class Kafka:
 
     def _configure(self, node: int, client_port: int, peer_port: int) -> Path:
         controller = f",CONTROLLER://127.0.0.1:{self._controller_port}" if node == 0 else ""
+        client = f"CLIENT://127.0.0.1:{client_port}"
         seen_by_peers = self._proxy.port if node == 0 else peer_port
         settings = {
             "process.roles": "broker,controller" if node == 0 else "broker",
@@ -174,8 +175,8 @@ class Kafka:
             "controller.quorum.voters": f"0@127.0.0.1:{self._controller_port}",
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "PEER",
-            "listeners": f"CLIENT://127.0.0.1:{client_port},PEER://127.0.0.1:{peer_port}{controller}",
-            "advertised.listeners": f"CLIENT://127.0.0.1:{client_port},PEER://127.0.0.1:{seen_by_peers}",
+            "listeners": f"{client},PEER://127.0.0.1:{peer_port}{controller}",
+            "advertised.listeners": f"{client},PEER://127.0.0.1:{seen_by_peers}",
             "listener.security.protocol.map": "CLIENT:PLAINTEXT,PEER:PLAINTEXT,CONTROLLER:PLAINTEXT",
             "log.dirs": (self._folder / f"data-{node}").as_posix(),
             "auto.create.topics.enable": "false",

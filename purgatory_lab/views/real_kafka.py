@@ -25,7 +25,10 @@ def against_kafka(name: str, parts: Parts | None = None) -> Picture:
     misses = [(x, y) for x, y in points if abs(ours[x] - y) > max(5, y / 10)]
     picture = Picture(400)
     version = recorded_sweeps()["kafka"]
-    picture.title = f"{len(points) - len(misses)} of {len(points)} points from a real Kafka {version} are within 10%, or 5"
+    share = f"{len(points) - len(misses)} of {len(points)}"
+    picture.title = (
+        f"{share} points from a real Kafka {version} are within 10% of this broker, or 5"
+    )
     picture.alt = (
         f"{picture.title}. A curve of {labels[1]} against {labels[0]}, under those points."
     )
