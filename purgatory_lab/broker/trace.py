@@ -28,7 +28,7 @@ class Release(StrEnum):
     APPEND = "released by an append"
     HIGH_WATERMARK = "released by a follower's fetch"
     ISR_SHRINK = "released when the ISR shrank"
-    DEADLINE = "released by the deadline"
+    DEADLINE = "expired"
 
 
 @dataclass(slots=True, eq=False)

@@ -28,7 +28,9 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 9092,
     pairs: Pairs = None,
     mine: Mine = False,
-    blocking: Annotated[bool, typer.Option("--blocking", help="Wait on the handlers.")] = False,
+    blocking: Annotated[
+        bool, typer.Option("--blocking", help="A waiting request keeps its handler.")
+    ] = False,
     metrics_port: Annotated[
         int | None, typer.Option(min=0, max=65535, help="Serve Prometheus text there.")
     ] = None,

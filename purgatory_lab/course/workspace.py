@@ -50,7 +50,7 @@ class Workspace:
             where = f"{given} is not a workspace" if given else "there is no workspace here"
             raise CourseError(
                 f"{where}: that is a folder with notebooks/ and exercises/ in it. "
-                "Make one with `purgatory-lab init DIR`."
+                "Name one with --workspace, or make one with `purgatory-lab init DIR`."
             )
         workspace = cls(root)
         if not holds_course(workspace.root):

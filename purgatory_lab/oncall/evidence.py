@@ -77,6 +77,13 @@ def expiring_while_busy(snapshot: Snapshot, kind: str) -> Figure | None:
     return Figure(share, text)
 
 
+def handlers_block(snapshot: Snapshot) -> bool:
+    """Long polls show as work. Kafka never does that, but `serve --blocking` does."""
+    local, remote = (snapshot.get(name, "Fetch", "p50") for name in ("LocalTimeMs", "RemoteTimeMs"))
+    never_parked = snapshot.get("RemoteTimeMs", "Fetch", "p999") == remote == 0
+    return never_parked and local is not None and local >= 100
+
+
 def handler_idle(snapshot: Snapshot) -> Figure | None:
     spans = {"rate": "in the last minute", "value": "", "mean_rate": "since the broker started"}
     for stat, span in spans.items():

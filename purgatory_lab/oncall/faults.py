@@ -74,7 +74,13 @@ def errors(snapshot: Snapshot) -> Iterator[Finding]:
 def leader(snapshot: Snapshot) -> Iterator[Finding]:
     stale = evidence.produces_have_stopped(snapshot)
     kinds = KINDS[1:] if stale else KINDS
-    if local := tail_over(snapshot, "LocalTimeMs", kinds, SLOW_STAGE_MS):
+    local = tail_over(snapshot, "LocalTimeMs", kinds, SLOW_STAGE_MS)
+    if local and evidence.handlers_block(snapshot):
+        text = f"Fetches wait on their handlers, and none is parked: {local.text} ms."
+        yield Finding(
+            Severity.PROBLEM, "blocking_handlers", f"{text} `serve --blocking` does that."
+        )
+    elif local:
         advice = (
             "After the disk, suspect garbage collection, then very large or recompressed batches. "
             "Next, look at its disk latency and GC pauses."

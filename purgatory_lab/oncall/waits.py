@@ -14,6 +14,8 @@ from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 
 def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
+    if evidence.handlers_block(snapshot):
+        return
     halves = [kind for kind in KINDS[1:3] if _wait(snapshot, kind)]
     for kind in halves or ["Fetch"]:
         wait = _wait(snapshot, kind)

@@ -81,6 +81,10 @@ class Server:
         """What a client calls its bootstrap server."""
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
+    @property
+    def is_closed(self) -> bool:
+        return not self._thread.is_alive()
+
     def set_follower_lag(self, lag_ms: object) -> None:
         self.follower_lag_ms = RULES["follower.lag.ms"].parse("follower.lag.ms", lag_ms)
 
@@ -112,7 +116,7 @@ class Server:
 
     def close(self) -> None:
         """Drop every connection, and join every thread. The records are lost."""
-        if self._thread.is_alive():
+        if not self.is_closed:
             self._loop.call_soon_threadsafe(self._stopping.set)
             self._thread.join()
             self._pool.close()

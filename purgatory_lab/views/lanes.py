@@ -77,9 +77,9 @@ def mark_outcomes(axes: Axes, points: Iterable[tuple[RequestTrace, float, float]
         )
 
 
-def _client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
+def _client_lanes(run: Run, start_ms: float, end_ms: float, always: Iterable[str]) -> Lanes:
     apart = run.settings.replication_factor - 1 <= _MOST_FOLLOWER_LANES
-    lanes: Lanes = defaultdict(list)
+    lanes: Lanes = defaultdict(list, {name: [] for name in always})
     for request in run.trace.requests:
         if request.created_ms < end_ms and not request.answered_ms < start_ms:
             alone = request.kind is Kind.FOLLOWER and apart
@@ -87,13 +87,15 @@ def _client_lanes(run: Run, start_ms: float, end_ms: float) -> Lanes:
     return dict(sorted(lanes.items(), key=lambda lane: ("pfc".index(lane[0][0]), lane[0])))
 
 
-def draw_lanes(axes: Axes, run: Run, start_ms: float, end_ms: float) -> None:
+def draw_lanes(
+    axes: Axes, run: Run, start_ms: float, end_ms: float, always: Iterable[str] = ()
+) -> None:
     """Requests that overlap in time share a taller lane. A strip above it marks any backlog."""
     boxes: dict[str, list[Any]] = defaultdict(list)
     middles: dict[RequestTrace, float] = {}
     labels: dict[str, float] = {}
     top = 0.0
-    for name, requests in _client_lanes(run, start_ms, end_ms).items():
+    for name, requests in _client_lanes(run, start_ms, end_ms, always).items():
         read = [request for request in requests if not math.isnan(request.read_ms)]
         rows = _pack(read)
         size = 2.4 if max(rows, default=0) > 1 else 1

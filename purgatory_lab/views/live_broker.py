@@ -23,17 +23,22 @@ class LiveBroker(Picture):
         self._server = server
 
     def draw(self) -> "LiveBroker":
+        if self._server.is_closed:
+            self.title = "This broker has stopped. Run this cell again, for the newest one"
+            return self
         self.wipe()
         run = self._server.observe()
         end_ms = max(run.settings.duration_ms, _WINDOW_MS)
-        lanes.draw_lanes(self.requests, run, end_ms - _WINDOW_MS, end_ms)
+        lanes.draw_lanes(
+            self.requests, run, end_ms - _WINDOW_MS, end_ms, ("producers", "consumers")
+        )
         waiting = {name: gauges.num_delayed.last for name, gauges in run.trace.purgatories.items()}
         self.title = "Waiting now: " + ", ".join(
             f"{name} {count:,}" for name, count in waiting.items()
         )
         self.caption = (
             f"Connections: {len(self._server.connections):,}. Handlers idle: "
-            f"{run.handler_idle():.1%}. Of the recent requests: {lanes.releases(run, *Kind)}"
+            f"{run.handler_idle():.1%}. Up to the last 5,000 requests: {lanes.releases(run, *Kind)}"
         )
         return self
 

@@ -49,10 +49,11 @@ class RebalancePicture(Picture):
         super().__init__(420)
         self.alt = "Three members' timelines, above the number of operations in two purgatories."
         key: list[Any] = [
-            Patch(color=PARKED, label="its JoinGroup or SyncGroup is parked"),
+            Patch(color=PARKED, label="parked, joining"),
             Patch(color=COMPLETED, label="consuming"),
             Patch(color=MUTED, label="crashed, and nobody knows"),
             Line2D([], [], color=EXPIRED, marker="X", ms=9, ls="", label="evicted"),
+            Line2D([], [], color=WORKING, marker="|", ms=12, mew=2, ls="", label="rebalance"),
         ]
         self.legend(key, 36)
         self.members = self.axes(100, 68, 790, 140)
@@ -84,6 +85,10 @@ class RebalancePicture(Picture):
                     boxes[_COLOURS[event.doing]].append(
                         lanes.box(event.at_ms / 1000, until_ms / 1000, number, 0.3)
                     )
+        starts = [(e.at_ms / 1000, e.member) for e in events if e.doing is Doing.SYNCING]
+        self.members.plot(
+            *zip(*starts, strict=True), color=WORKING, marker="|", ms=24, mew=2, ls="", zorder=3
+        )
         lanes.draw_boxes(self.members, boxes)
         self.members.set(xlim=(0, end_s), ylim=(2.5, -0.5))
         for name, colour, width in ("Rebalance", PARKED, 3), ("Heartbeat", WORKING, 1):
@@ -115,7 +120,7 @@ def rebalance_explorer(parts: Parts | None = None) -> Live:
     return Live(
         lambda **values: picture.draw(rebalance_run(parts, **values)),
         initial_delay_ms=slider("initial delay (ms)", (0, 1000, 3000, 6000), 3000),
-        gap_ms=slider("starts apart (ms)", (0, 1000, 2000, 5000), 2000),
+        gap_ms=slider("starts apart (ms)", (0, 2000, 4000, 5000, 7000), 2000),
         session_ms=slider("session.timeout.ms", (6000, 10_000, 20_000, 45_000), 10_000),
         heartbeat_ms=slider("heartbeat.interval.ms", (500, 1000, 3000, 5000, 8000), 3000),
     )

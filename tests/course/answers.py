@@ -254,6 +254,7 @@ right("all(key in self.results for key in self.targets)", "not set(self.targets)
 exercise("initial_join")
 wrong("Why wait again?", "self.group.arrivals > self.arrivals and ", "")
 wrong("cut to the budget", "min(self.delay_ms, self.budget_ms)", "self.delay_ms")
+wrong("Take the new wait", "self.budget_ms - delay_ms", "self.budget_ms - self.delay_ms")
 wrong("between your look and that call", "with self.group.lock:", "if True:")
 right("self.group.arrivals > self.arrivals and self.budget_ms > 0", "self.budget_ms and self.arrivals != self.group.arrivals")
 

@@ -56,6 +56,11 @@ def test_a_healthy_broker_raises_no_alarm(name):
             "starved_handlers",
             "produces_wait_for_handlers",
         ),
+        (
+            {"handler.mode": "block", "consumers": 9, "produce.rate": 0},
+            "blocking_handlers",
+            "starved_handlers",
+        ),
         (DEAD, "slow_follower", "under_replicated"),
     ],
 )

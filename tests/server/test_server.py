@@ -300,6 +300,9 @@ def test_the_live_dashboard_shows_what_is_parked_and_sets_the_lag(start):
     live.controls["play"].value = 1
     assert "Produce 1," in live.picture.title
     assert "producers" in [label.get_text() for label in live.picture.requests.get_yticklabels()]
+    server.close()
+    live.controls["play"].value = 2
+    assert "has stopped" in live.picture.title
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends Ctrl-C as a signal")

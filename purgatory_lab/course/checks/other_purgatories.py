@@ -30,12 +30,15 @@ def check_delayed_delete(judge: Judge) -> None:
     follower_starts_at(P1, 2)
     judge.expect("answers:", answers, [], "It waits for every partition.")
 
-    judge.scenario("The first partition has settled and then changes leader. The second reaches 4.")
+    judge.scenario(
+        "Both targets are 3. The first is met, and changes leader. The second reaches 4."
+    )
     story.demote(P0)
     story.broker.delete_records({P1: 4}, 1000, lambda _: None)
     follower_starts_at(P1, 4)
     wanted = {P0: DeleteResult(Error.NONE, 3), P1: DeleteResult(Error.NONE, 4)}
-    ask = "At or past the target is enough, and a result, once set, never changes."
+    ask = "A result has the low watermark itself, and once set, never changes."
+    ask = ask if answers else "At or past the target is enough. Do you call force_complete?"
     judge.expect("answers:", answers, [wanted], ask)
 
     judge.scenario("A deletion is parked. Its partition changes leader, and it is tried twice.")
@@ -115,6 +118,17 @@ def check_initial_join(judge: Judge) -> None:
         room.at(wanted_ms + 3000)
         answered_ms = [at_ms for at_ms, _ in room.joined]
         judge.expect("their joins answered at", answered_ms, [wanted_ms] * len(arrivals_ms), ask)
+
+    judge.scenario("A member has come during a wait of 3,000 ms, and the budget is 1,500.")
+    room = _Room(judge)
+    for _ in range(2):
+        room.join(rebalance_ms=4500)
+    waits: list[tuple[int, int]] = []
+    room.coordinator.wait_for_more = lambda group, delay_ms, budget_ms: waits.append(
+        (delay_ms, budget_ms)
+    )  # type: ignore[method-assign]
+    room.at(3000)
+    judge.expect("the next delay and budget", waits, [(1500, 0)], "Take the new wait from it.")
 
     judge.scenario("The wait ends, and the coordinator is told what to do.")
     room = _Room(judge)
