@@ -11,12 +11,13 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from conformance import jars
-from conformance.scenarios import STALLED_MS, Stage, idle_polls
+from conformance.scenarios import Stage, idle_polls
 from conformance.targets import LAG_LIMIT_MS, MBEANS, RECORD, Kafka, metrics, real_kafka
 from purgatory_lab.oncall.reading import read_dump
 from purgatory_lab.oncall.recordings import (
     FOLDER,
     IDLE_PARTITIONS,
+    RECORDED_BROKERS,
     SWEEPS,
     model_median,
     sweep_settings,
@@ -25,16 +26,6 @@ from purgatory_lab.sim import simulate
 from tools.raw_client import RawClient, fetch_frame, produce_frame, values_in
 
 _LOG_LINES_KEPT = 400
-_DUMPS: dict[str, dict[str, float]] = {
-    "healthy": {},
-    "slow_follower": {"follower.lag.ms": 150},
-    "unmet_min_bytes": {"fetch.min.bytes": 1_000_000},
-    "under_min_isr": {
-        "follower.lag.ms": STALLED_MS,
-        "min.insync.replicas": 3,
-        "request.timeout.ms": 100,
-    },
-}
 
 
 def replay(kafka: Kafka, given: Mapping[str, float]) -> list[bytes]:
@@ -130,7 +121,7 @@ def sweeps() -> bool:
 
 def dumps() -> bool:
     """Each on a new cluster, since a broker's counters cover its whole life."""
-    for name, fault in _DUMPS.items():
+    for name, fault in RECORDED_BROKERS.items():
         with real_kafka() as kafka:
             load = {
                 "duration.ms": 15_000,

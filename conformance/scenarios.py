@@ -71,7 +71,7 @@ class Stage:
         path = self.await_answer(client, wait_ms, *events)
         shares = client.receive("Fetch").responses[0].partitions
         count = sum(len(values_in(share.records or b"")) for share in shares)
-        return f"{_name(shares[0].error_code)}, {count} records, {path}"
+        return f"{_name(shares[0].error_code)}, records: {count}, {path}"
 
     def produce(
         self, *events: Callable[[], object], timeout_ms: int = _LONG_MS, **options: Any
@@ -237,7 +237,7 @@ def behind_a_fetch(stage: Stage) -> str:
     )
     path = stage.await_answer(client, 900)
     records = len(values_in(client.fetched().records or b""))
-    return f"{records} records, {path}; then the produce: {_name(client.produced().error_code)}"
+    return f"records: {records}, {path}; then the produce: {_name(client.produced().error_code)}"
 
 
 @scenario

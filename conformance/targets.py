@@ -177,7 +177,9 @@ class Kafka:
             "inter.broker.listener.name": "PEER",
             "listeners": f"{client},PEER://127.0.0.1:{peer_port}{controller}",
             "advertised.listeners": f"{client},PEER://127.0.0.1:{seen_by_peers}",
-            "listener.security.protocol.map": "CLIENT:PLAINTEXT,PEER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "listener.security.protocol.map": ",".join(
+                f"{name}:PLAINTEXT" for name in ("CLIENT", "PEER", "CONTROLLER")
+            ),
             "log.dirs": (self._folder / f"data-{node}").as_posix(),
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": 1,

@@ -33,6 +33,17 @@ SWEEPS = {
     ),
     "follower.lag.ms": Sweep("Produce", (0, 20, 50, 100, 150, 200, 300), {"produce.rate": 20}),
 }
+# What was wrong with each broker whose metrics were dumped.
+RECORDED_BROKERS: dict[str, dict[str, float]] = {
+    "healthy": {},
+    "slow_follower": {"follower.lag.ms": 150},
+    "unmet_min_bytes": {"fetch.min.bytes": 1_000_000},
+    "under_min_isr": {
+        "follower.lag.ms": 10**8,
+        "min.insync.replicas": 3,
+        "request.timeout.ms": 100,
+    },
+}
 
 
 def sweep_settings(name: str, value: int) -> dict[str, float]:

@@ -7,7 +7,7 @@ from purgatory_lab.views.handlers import handler_pool, handler_run
 from purgatory_lab.views.lanes import timeline
 from purgatory_lab.views.live_broker import live_dashboard
 from purgatory_lab.views.overview import dashboard, dashboard_run
-from purgatory_lab.views.paste_box import dump_box
+from purgatory_lab.views.paste_box import dump_box, real_broker
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
 from purgatory_lab.views.race import race_stepper
@@ -34,6 +34,7 @@ __all__ = [
     "purge_explorer",
     "purge_history",
     "race_stepper",
+    "real_broker",
     "rebalance_explorer",
     "rebalance_run",
     "timeline",

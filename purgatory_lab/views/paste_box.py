@@ -8,6 +8,7 @@ from purgatory_lab.oncall import report
 from purgatory_lab.oncall.diagnosis import missing
 from purgatory_lab.oncall.finding import Severity
 from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.recordings import RECORDED_BROKERS, recorded_dump
 from purgatory_lab.oncall.snapshot import DumpError
 from purgatory_lab.views.live import paragraph, with_still
 from purgatory_lab.views.picture import COMPLETED, EXPIRED, QUEUED, Picture
@@ -41,6 +42,15 @@ def explanation_html(data: bytes, source: str) -> str:
         if absent := missing(snapshot):
             blocks.append(paragraph(f"Missing, so not judged: {', '.join(absent)}."))
     return "".join(blocks)
+
+
+def real_broker(name: str) -> Any:
+    """The explanation of one of the scrapes recorded from a real Kafka."""
+    from IPython.display import HTML
+
+    if name not in RECORDED_BROKERS:
+        raise ValueError(f"the recordings are {', '.join(RECORDED_BROKERS)}, not {name!r}")
+    return HTML(explanation_html(recorded_dump(f"{name}.prom"), name))  # type: ignore[no-untyped-call]
 
 
 class DumpBox:

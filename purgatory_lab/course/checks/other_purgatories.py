@@ -124,9 +124,11 @@ def check_initial_join(judge: Judge) -> None:
     for _ in range(2):
         room.join(rebalance_ms=4500)
     waits: list[tuple[int, int]] = []
-    room.coordinator.wait_for_more = lambda group, delay_ms, budget_ms: waits.append(
-        (delay_ms, budget_ms)
-    )  # type: ignore[method-assign]
+
+    def wait_for_more(group: object, delay_ms: int, budget_ms: int) -> None:
+        waits.append((delay_ms, budget_ms))
+
+    room.coordinator.wait_for_more = wait_for_more  # type: ignore[method-assign]
     room.at(3000)
     judge.expect("the next delay and budget", waits, [(1500, 0)], "Take the new wait from it.")
 
