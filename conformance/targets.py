@@ -143,7 +143,8 @@ class Kafka:
                 subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
             )
             stack.callback(process.kill)
-        self._await_brokers()
+        for port in ports[:3]:
+            self._await_broker(port)
         self._admin = KafkaAdminClient(bootstrap_servers=f"127.0.0.1:{self.port}")
         stack.callback(self._admin.close)
 
@@ -213,10 +214,10 @@ class Kafka:
         )
         return logging if node else logging + watched
 
-    def _await_brokers(self) -> None:
+    def _await_broker(self, port: int) -> None:
         deadline = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline:
-            with contextlib.suppress(OSError), contextlib.closing(RawClient(self.port)) as client:
+            with contextlib.suppress(OSError), contextlib.closing(RawClient(port)) as client:
                 if len(client.call("Metadata", topics=[]).brokers) == 3:
                     return
             time.sleep(0.5)
