@@ -18,7 +18,7 @@ def against_kafka(name: str, parts: Parts | None = None) -> Picture:
     elif name in SWEEPS:
         points = [(row["value"], row["RemoteTimeMs"]) for row in recorded_sweeps()[name]]
         curve = [(value, model_median(name, value, parts)) for value, _ in points]
-        labels = name, f"median {SWEEPS[name].kind} RemoteTimeMs"
+        labels = name, f"{SWEEPS[name].kind}: median remote ms"
     else:
         raise ValueError(f"there are recordings of PurgatorySize and {', '.join(SWEEPS)}")
     ours = dict(curve)
@@ -26,15 +26,20 @@ def against_kafka(name: str, parts: Parts | None = None) -> Picture:
     picture = Picture(400)
     version = recorded_sweeps()["kafka"]
     share = f"{len(points) - len(misses)} of {len(points)}"
-    picture.title = (
-        f"{share} points from a real Kafka {version} are within 10% of this broker, or 5"
-    )
+    picture.title = f"{share} points from a real Kafka {version} are close to this broker's line"
     picture.alt = (
         f"{picture.title}. A curve of {labels[1]} against {labels[0]}, under those points."
     )
+    unit = " ms" if name in SWEEPS else ""
     axes = picture.axes(90, 70, 790, 275, *labels)
     axes.plot(*zip(*curve, strict=True), color=ACCENT, lw=2, label="this broker")
-    _mark(axes, [point for point in points if point not in misses], WORKING, "o", "Kafka")
+    _mark(
+        axes,
+        [point for point in points if point not in misses],
+        WORKING,
+        "o",
+        f"Kafka, within 10% or 5{unit}",
+    )
     _mark(axes, misses, EXPIRED, "D", "Kafka, further off")
     axes.set_ylim(bottom=0)
     picture.legend(list(axes.lines), 36, 85)
