@@ -33,6 +33,7 @@ TASKS = {
     "notebooks": [["-m", "tools.notebooks"]],
     "mutants": [["-m", "tools.mutants"]],
     "conformance": [["-m", "conformance"]],
+    "bench": [["-m", "benchmarks"]],
     "site": [["-m", "tools.site"]],
     "bundle": [["-m", "tools.bundle"]],
     "hub": [["-m", "jupyterhub", "--config", "deploy/jupyterhub_config.py"]],

@@ -27,7 +27,8 @@ class DelayedOperationPurgatory:
     """With no `clock`, it runs in real time on its own reaper thread until it is closed.
     With one, it starts no thread, and you call `advance_clock`.
 
-    `timer` is a timer class, or an unused timer.
+    `timer` is a timer class, or an unused timer. A `purge_ratio` of 1 also holds a purge back
+    until as many have finished as are waiting. Kafka's rule is a ratio of 0.
     """
 
     watchers_class: ClassVar[type[WatcherLists]] = WatcherLists
@@ -40,9 +41,11 @@ class DelayedOperationPurgatory:
         clock: Clock | None = None,
         timer: OperationTimer | Callable[[], OperationTimer] = NumbaWheelTimer,
         purge_interval: int = 1000,
+        purge_ratio: float = 0,
     ) -> None:
         self.name = name
         self.purge_interval = purge_interval
+        self.purge_ratio = purge_ratio
         self.clock = MonotonicClock() if clock is None else clock
         self.timer = SystemTimer(self.clock, timer() if callable(timer) else timer)
         self.watchers = self.watchers_class()
@@ -103,7 +106,8 @@ class DelayedOperationPurgatory:
     def purge_if_due(self) -> None:
         """Sweep every list, once enough operations have completed to make it worth while."""
         pending = self.num_delayed
-        if self.estimate - pending > self.purge_interval:
+        finished = self.estimate - pending
+        if finished > self.purge_interval and finished >= self.purge_ratio * pending:
             self.estimate = pending
             for key in self.watchers.sizes():
                 self.watchers.drop_completed(key)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from purgatory_lab.timers import nodes
+from purgatory_lab.timers.jit import compile_kernels
 from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 
@@ -11,13 +12,19 @@ from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 class FlatWheel:
     """A wheel of bare deadlines. Handles must be ones that this wheel gave out."""
 
-    def __init__(self, kernels: Kernels, capacity: int = 64) -> None:
-        self._kernels = kernels
+    def __init__(self, kernels: Kernels | None = None, capacity: int = 64) -> None:
+        if capacity < 1:
+            raise ValueError(f"capacity must be at least 1, not {capacity}")
+        self._kernels = kernels or compile_kernels()
         buckets = np.zeros((FIRST_TIMER, WIDTH), np.int64)
         buckets[1:, nodes.PREV] = buckets[1:, nodes.NEXT] = np.arange(1, FIRST_TIMER)
         self.array: Array = buckets.ravel()
         self._free = 0
         self._grow(capacity)
+
+    @property
+    def now_ms(self) -> int:
+        return int(nodes.time_of(self.array))
 
     def add(self, deadlines_ms: ArrayLike) -> Array:
         """Start a timer for each deadline, and return their handles."""
@@ -52,13 +59,15 @@ class FlatWheel:
     def advance(self, now_ms: int) -> Array:
         """The handles of the timers that are due, earliest first."""
         check_time(now_ms)
+        if now_ms < self.now_ms:
+            raise ValueError(f"the time is {self.now_ms} ms, and cannot go back to {now_ms}")
         count = self._kernels.advance(self.array, now_ms, self._fired)
         self._free += count
         return self._fired[:count].copy()
 
     def next_wake_ms(self) -> int | None:
         if not nodes.is_empty(self.array, nodes.DUE):
-            return int(nodes.time_of(self.array))
+            return self.now_ms
         bucket = int(nodes.first_queued(self.array))
         return None if bucket == nodes.NONE else int(nodes.deadline_of(self.array, bucket))
 

@@ -1,0 +1,70 @@
+"""From a key press on a slider to the new picture, in JupyterLab in Chromium."""
+
+import re
+import statistics
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from purgatory_lab.course.catalogue import chapters, material
+from purgatory_lab.course.workspace import Workspace
+from tools import notebooks
+
+_CELLS = (
+    "from purgatory_lab.views import dashboard\ndashboard()",
+    "import ipywidgets, matplotlib.pyplot as plt\n"
+    "@ipywidgets.interact(slope=(0, 9))\n"
+    "def line(slope):\n    plt.plot([0, slope])\n    plt.show()",
+)
+_PRESS = """async ([cell, key]) => {
+    const source = () => cell.querySelector("img")?.src;
+    const before = source(), start = performance.now();
+    const handle = cell.querySelector("[role=slider]");
+    handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+    while (!source() || source() === before) await new Promise(go => setTimeout(go, 2));
+    await cell.querySelector("img").decode();
+    return performance.now() - start;
+}"""
+
+
+def slider() -> str:
+    import importlib  # the tests' own helpers, which are not typed
+
+    lab: Any = importlib.import_module("tests.notebooks.test_jupyterlab")
+    with tempfile.TemporaryDirectory() as folder:
+        workspace, v4 = Workspace(Path(folder, "work")), importlib.import_module("nbformat.v4")
+        workspace.refresh()
+        notebook = notebooks.read(material() / chapters()[0])
+        notebook.cells = list(map(v4.new_code_cell, _CELLS))
+        nbformat.write(notebook, workspace.root / chapters()[0])  # type: ignore[no-untyped-call]
+        with (
+            lab.new_page(viewport={"width": 1400, "height": 1800}) as page,
+            lab.jupyterlab(workspace.root, Path(folder)) as link,
+        ):
+            page.goto(link)
+            page.get_by_text(re.compile(r"\| Idle")).wait_for()
+            lab.run_menu(page, "Run All Cells")
+            page.locator(".jp-CodeCell img").nth(1).wait_for()
+            cells = [page.locator(".jp-CodeCell").nth(n).element_handle() for n in range(2)]
+            times_ms: list[list[float]] = [[], []]
+            for key in ["ArrowLeft", "ArrowRight"] * 6:
+                for cell, times in zip(cells, times_ms, strict=True):
+                    time.sleep(0.2)
+                    times.append(page.evaluate(_PRESS, [cell, key]))
+    ours, bare = map(statistics.median, times_ms)
+    return f"A dashboard slider takes {ours:.0f} ms, and a bare interact {bare:.0f}: {ours / bare:.2f} times."
+
+
+def run_all() -> str:
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder))
+        workspace.refresh()
+        for chapter, name in chapters().items():
+            start = time.perf_counter()
+            notebooks.execute(notebooks.read(material() / name), workspace)
+            times.append(f"{chapter}: {time.perf_counter() - start:.0f}")
+    return f"Run All, in seconds by chapter: {', '.join(times)}."

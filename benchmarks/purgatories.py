@@ -1,0 +1,192 @@
+"""Whole purgatories: operations on 1,000 keys, nine in ten of them completed by an event."""
+
+import asyncio
+import gc
+import heapq
+import itertools
+import math
+import random
+import statistics
+import threading
+import time
+from collections import defaultdict
+from typing import Any
+
+from benchmarks.load import MILLION, Result, resident_bytes, timed
+from purgatory_lab import DelayedOperation, DelayedOperationPurgatory, ManualClock
+
+KEYS = 1000
+
+_open_keys: set[int] = set()
+_expired: list[int] = []
+
+
+class Waiter(DelayedOperation):
+    __slots__ = ("number",)
+    number: int
+
+    def try_complete(self) -> bool:
+        return self.number % KEYS in _open_keys and self.force_complete()
+
+    def on_complete(self) -> None:
+        pass
+
+    def on_expiration(self) -> None:
+        _expired.append(self.number)
+
+
+def _park(
+    purgatory: DelayedOperationPurgatory, count: int, timeout_ms: int, lock: Any = None
+) -> None:
+    keys = [(key,) for key in range(KEYS)]
+    for number in range(count):
+        operation = Waiter(timeout_ms, lock)
+        operation.number = number
+        purgatory.try_complete_else_watch(operation, keys[number % KEYS])
+
+
+def purgatory(count: int = MILLION, lock: Any = None) -> Result:
+    clock = ManualClock()
+    waiting = DelayedOperationPurgatory("bench", clock=clock)
+    before = resident_bytes()
+    with timed(count) as result:
+        _park(waiting, count, 30_000, lock)
+        result.bytes_each = (resident_bytes() - before) / count
+        for key in filter(lambda key: key % 10, range(KEYS)):
+            _open_keys.add(key)
+            waiting.check_and_complete(key)
+        clock.advance(30_000)
+        waiting.advance_clock()
+    result.fired = sum(_expired)
+    return result
+
+
+def purgatory_shared_lock() -> Result:
+    return purgatory(lock=threading.RLock())
+
+
+def purgatory_ten_thousand() -> Result:
+    return purgatory(10_000)
+
+
+def tasks() -> Result:
+    """A task for each, under asyncio.timeout, on a loop whose clock we move."""
+    loop, now_s = asyncio.new_event_loop(), [0]
+    loop.time = lambda: now_s[0]  # type: ignore[method-assign]
+    watchers: dict[int, list[asyncio.Future[None]]] = defaultdict(list)
+
+    async def wait(number: int) -> None:
+        watchers[number % KEYS].append(event := loop.create_future())
+        try:
+            async with asyncio.timeout(30):
+                await event
+        except TimeoutError:
+            _expired.append(number)
+
+    def settle() -> None:
+        for _ in range(3):
+            loop.run_until_complete(asyncio.sleep(0))
+
+    before = resident_bytes()
+    with timed(MILLION) as result:
+        for number in range(MILLION):
+            loop.create_task(wait(number))
+        settle()
+        result.bytes_each = (resident_bytes() - before) / MILLION
+        for key in filter(lambda key: key % 10, range(KEYS)):
+            for event in watchers.pop(key):
+                event.set_result(None)
+        settle()
+        now_s[0] = 31
+        settle()
+    result.fired = sum(_expired)
+    return result
+
+
+def _purging(ratio: float, churn: int) -> Result:
+    """A million stay parked while others come and expire, a thousand to each advance."""
+    clock = ManualClock()
+    waiting = DelayedOperationPurgatory("bench", clock=clock, purge_ratio=ratio)
+    gc.disable()
+    _park(waiting, MILLION, 10**9)
+    with timed(churn) as result:
+        for _ in range(churn // 1001):
+            _park(waiting, 1001, 1)
+            clock.advance(1)
+            start = time.perf_counter()
+            waiting.advance_clock()
+            result.pause_ms = max(result.pause_ms, (time.perf_counter() - start) * 1000)
+    return result
+
+
+def purge_kafka() -> Result:
+    return _purging(0, 10_010)
+
+
+def purge_ratio() -> Result:
+    return _purging(1, 1_001_000)  # long enough for one sweep
+
+
+def _saturation(median_ms: float, upper_quartile_ms: float, count: int = 300_000) -> Result:
+    """The 2015 benchmark with no gaps between arrivals, in elapsed time. As Peers.java."""
+    sigma, dice = math.log(upper_quartile_ms / median_ms) / 0.67449, random.Random(0)
+    latencies_s = [dice.lognormvariate(math.log(median_ms), sigma) / 1000 for _ in range(count)]
+    due: list[tuple[float, int, Waiter]] = []
+    stop = threading.Event()
+
+    def complete() -> None:
+        while not stop.wait(0.001):
+            now_s = time.perf_counter()
+            while due and due[0][0] <= now_s:
+                heapq.heappop(due)[2].force_complete()
+
+    gc.disable()
+    with DelayedOperationPurgatory("bench") as waiting:
+        threading.Thread(target=complete, daemon=True).start()
+        start = time.perf_counter()
+        for number, latency_s in enumerate(latencies_s):
+            operation = Waiter(200)
+            operation.number = number
+            if latency_s < 0.2:
+                heapq.heappush(due, (time.perf_counter() + latency_s, number, operation))
+            waiting.try_complete_else_watch(operation, (0, 1, 2))
+        elapsed_s = time.perf_counter() - start
+        stop.set()
+    return Result(elapsed_s * 1e9 / count)
+
+
+def few_timeouts() -> Result:
+    return _saturation(20, 60)
+
+
+def many_timeouts() -> Result:
+    return _saturation(200, 400)
+
+
+def reaper() -> str:
+    """How late a real reaper is with a million pending, and what it costs when nothing is due."""
+    answered, late_ms = threading.Event(), []
+
+    class Timed(Waiter):
+        def on_expiration(self) -> None:
+            late_ms.append((time.perf_counter() - start) * 1000 - self.timeout_ms)
+            answered.set()
+
+    gc.disable()
+    with DelayedOperationPurgatory("bench") as waiting:
+        _park(waiting, MILLION, 10**7)
+        time.sleep(0.3)
+        used_s = time.process_time()
+        time.sleep(2)
+        idle_share = (time.process_time() - used_s) / 2
+        for timeout_ms in itertools.islice(itertools.cycle((1, 2, 5)), 1100):  # past one purge
+            operation = Timed(timeout_ms)
+            operation.number, start = 0, time.perf_counter()
+            waiting.try_complete_else_watch(operation, (0,))
+            answered.wait()
+            answered.clear()
+    cuts = statistics.quantiles(late_ms, n=100)
+    return (
+        f"With a million pending, the reaper is late by {cuts[49]:.1f} ms at the median, "
+        f"{cuts[98]:.1f} at p99 and {max(late_ms):.0f} at worst. Idle, it uses {idle_share:.2%} of a core."
+    )
