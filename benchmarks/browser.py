@@ -55,7 +55,7 @@ def slider() -> str:
                     time.sleep(0.2)
                     times.append(page.evaluate(_PRESS, [cell, key]))
     ours, bare = map(statistics.median, times_ms)
-    return f"A dashboard slider takes {ours:.0f} ms, and a bare interact {bare:.0f}: {ours / bare:.2f} times."
+    return f"Dashboard slider {ours:.0f} ms, bare interact {bare:.0f} ms: {ours / bare:.2f} times."
 
 
 def run_all() -> str:

@@ -188,5 +188,6 @@ def reaper() -> str:
     cuts = statistics.quantiles(late_ms, n=100)
     return (
         f"With a million pending, the reaper is late by {cuts[49]:.1f} ms at the median, "
-        f"{cuts[98]:.1f} at p99 and {max(late_ms):.0f} at worst. Idle, it uses {idle_share:.2%} of a core."
+        f"{cuts[98]:.1f} at p99 and {max(late_ms):.0f} at worst. "
+        f"Idle, it uses {idle_share:.2%} of a core."
     )

@@ -61,8 +61,10 @@ def wheel_steady() -> Result:
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]
 def _sink(heap: Any, size: int, at: int, entry: int) -> None:
-    while (child := 2 * at + 1) < size:
-        child += child + 1 < size and heap[child + 1] < heap[child]
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size:
+            child += heap[child + 1] < heap[child]
         if heap[child] >= entry:
             break
         heap[at], at = heap[child], child

@@ -164,7 +164,7 @@ class DelayedOperationPurgatory:
         self.close()
 
     def _check_can_park(self, keys: Collection[Hashable]) -> None:
-        if isinstance(keys, str | bytes):
+        if isinstance(keys, (str, bytes)):
             raise TypeError(f"keys is a collection of keys: write [{keys!r}]")
         if len(keys) == 0:
             raise ValueError("an operation needs at least one key to watch")

@@ -25,7 +25,8 @@ class SystemTimer:
 
     def add(self, operation: DelayedOperation) -> None:
         """Start the operation's timeout from now, in place of any that it had."""
-        operation.cancel()
+        if operation._cancel_timer is not None:
+            operation.cancel()
         # Deadlines round up and the time rounds down, so nothing expires early.
         deadline_ms = math.ceil(self._clock.now_ms + operation.timeout_ms)
         with self._lock:

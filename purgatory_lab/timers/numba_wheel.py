@@ -4,7 +4,7 @@ from array import array
 from typing import Generic
 
 from purgatory_lab.timers.kernels import Kernels
-from purgatory_lab.timers.nodes import check_time
+from purgatory_lab.timers.nodes import MAX_TIME_MS, check_time
 from purgatory_lab.timers.timer import Task
 
 _BATCH = 1024
@@ -28,7 +28,8 @@ class NumbaWheelTimer(Generic[Task]):
         self._cancelled = array("q")
 
     def add(self, deadline_ms: int, task: Task) -> int:
-        check_time(deadline_ms)
+        if deadline_ms > MAX_TIME_MS:  # tested here, because a call for every timer adds up
+            check_time(deadline_ms)
         if not self._spare_handles:
             self._flush()
             self._spare_handles = self._wheel.reserve(_BATCH)[::-1].tolist()

@@ -10,6 +10,7 @@ from purgatory_lab.views.overview import dashboard, dashboard_run
 from purgatory_lab.views.paste_box import dump_box, real_broker
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
+from purgatory_lab.views.purge_cost import entries_scanned
 from purgatory_lab.views.race import race_stepper
 from purgatory_lab.views.real_kafka import against_kafka
 from purgatory_lab.views.rebalance import rebalance_explorer, rebalance_run
@@ -23,6 +24,7 @@ __all__ = [
     "dashboard_run",
     "drill",
     "dump_box",
+    "entries_scanned",
     "fetch_explorer",
     "fetch_run",
     "handler_pool",

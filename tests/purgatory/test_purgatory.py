@@ -113,6 +113,16 @@ def test_bad_keys_are_refused(purgatory, keys, error):
         purgatory.try_complete_else_watch(Probe(), keys)
 
 
+def test_a_purge_ratio_holds_the_sweep_back_until_as_many_have_finished_as_wait(clock):
+    purgatory = DelayedOperationPurgatory("x", clock=clock, purge_interval=1, purge_ratio=1)
+    sizes = []
+    for operation in [park(purgatory, "a") for _ in range(10)][:5]:
+        operation.force_complete()
+        purgatory.advance_clock()
+        sizes.append(purgatory.watched)
+    assert sizes == [10, 10, 10, 10, 5]
+
+
 keys = st.integers(0, 4)
 actions = st.one_of(
     st.tuples(st.just("park"), st.sets(keys, min_size=1), st.integers(0, 600)),

@@ -78,6 +78,15 @@ def test_the_compiled_kernels_refuse_stale_handles_themselves():
     assert wheel.advance(9).tolist() == new.tolist()
 
 
+def test_a_batch_grows_the_wheel_and_its_time_never_goes_back():
+    wheel = FlatWheel(capacity=1)
+    handles = wheel.add([500, 5, 30_000, 7])
+    assert wheel.cancel(handles[3:]) == 1
+    assert wheel.advance(1000).tolist() == [handles[1], handles[0]]
+    with pytest.raises(ValueError, match="cannot go back"):
+        wheel.advance(999)
+
+
 def test_a_deadline_beyond_the_flat_wheel_is_refused():
     timer = NumbaWheelTimer()
     with pytest.raises(ValueError, match="the wheel reaches"):
