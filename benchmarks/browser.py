@@ -1,5 +1,6 @@
 """From a key press on a slider to the new picture, in JupyterLab in Chromium."""
 
+import importlib
 import re
 import statistics
 import tempfile
@@ -31,8 +32,7 @@ _PRESS = """async ([cell, key]) => {
 
 
 def slider() -> str:
-    import importlib  # the tests' own helpers, which are not typed
-
+    # By name, because the tests' helpers are not typed.
     lab: Any = importlib.import_module("tests.notebooks.test_jupyterlab")
     with tempfile.TemporaryDirectory() as folder:
         workspace, v4 = Workspace(Path(folder, "work")), importlib.import_module("nbformat.v4")

@@ -17,13 +17,13 @@ _TICKS, _WARM_TICKS, _PER_TICK, _CANCEL_AFTER = 36_000, 30_000, 400, 1000
 
 
 def wheel_batch(count: int = MILLION) -> Result:
-    times_ms, victims, wheel = deadlines(count), doomed(count), FlatWheel(capacity=count)
+    times_ms, victims = deadlines(count), doomed(count)
     for _ in range(2):  # the first round warms it up, as for Java
-        start_ms = wheel.now_ms
+        wheel = FlatWheel(capacity=count)
         with timed(count) as result:
-            handles = wheel.add(times_ms + start_ms)
+            handles = wheel.add(times_ms)
             wheel.cancel(handles[victims])
-            fired = wheel.advance(start_ms + SPAN_MS)
+            fired = wheel.advance(SPAN_MS)
     numbers = np.empty(count, np.int64)
     numbers[node_of(handles) - FIRST_TIMER] = np.arange(count)
     result.fired = int(numbers[node_of(fired) - FIRST_TIMER].sum())
