@@ -68,6 +68,10 @@ def kind_and_keys(request: Request) -> tuple[Kind, tuple[TopicPartition, ...]]:
     return kind, tuple(wanted.key for wanted in request.partitions)
 
 
+def first_error(response: Response) -> Error:
+    return next((r.error for r in response.values() if r.error is not Error.NONE), Error.NONE)
+
+
 def record_bytes(request: Request, response: Response) -> int:
     if isinstance(request, ProduceRequest):
         return sum(batch.size_bytes for batch in request.batches.values())

@@ -79,8 +79,9 @@ def _run(settings: Settings, parts: Parts) -> sim.Run:
 
 
 def _print_readings(reader: SettingsReader) -> None:
+    values = reader.settings().as_dict()
     for reading in reader.readings.values():
-        value = reader.settings().as_dict()[reading.read_as]
+        value = values[reading.read_as]
         spelling = "" if reading.key == reading.read_as else f", as {reading.key}"
         say(f"the {reading.role}'s {reading.read_as} = {value} ({reading.source}{spelling})")
     if reader.ignored:

@@ -34,15 +34,15 @@ def read_jmx_tool(lines: Iterable[Line], collector: Collector) -> None:
         elif found := _ONE_VALUE.fullmatch(line.text):
             key, version = _column(found[1], found[2])
             if not line.ended and line.text.count('"') % 2:
-                _cut_or_skip(collector, line)
+                collector.skip(line.number, line.ended)
                 continue
             if not line.ended and not found[4]:
-                collector.dump.notes.append("The last line has no line break: is its value whole?")
+                collector.doubt_last_line()
             _add(collector, key, version, found[3], line)
         elif columns and line.text.lstrip('"')[:1].isdigit():
             _add_row(collector, columns, line, separator)
         elif line.text.startswith("kafka."):
-            _cut_or_skip(collector, line)
+            collector.skip(line.number, line.ended)
 
 
 def _column(mbean: str, attribute: str) -> tuple[Key | None, str]:
@@ -63,19 +63,10 @@ def _add_row(
             "A decimal comma, or any comma in a value, does that. Use --report-format tsv."
         )
     if len(cells) < len(columns):
-        _cut_or_skip(collector, line)
+        collector.skip(line.number, line.ended)
         return
     for (key, version), cell in zip(columns, cells, strict=False):
         _add(collector, key, version, cell, line)
-
-
-def _cut_or_skip(collector: Collector, line: Line) -> None:
-    if line.ended:
-        collector.skip(line.number)
-    else:
-        collector.dump.damage.append(
-            f"Line {line.number:,}, the last, is cut off and was left out."
-        )
 
 
 def _add(collector: Collector, key: Key | None, version: str, text: str, line: Line) -> None:
@@ -85,7 +76,7 @@ def _add(collector: Collector, key: Key | None, version: str, text: str, line: L
     except DumpError as error:
         raise DumpError(f"line {line.number:,}: {error}") from None
     except ValueError:
-        _cut_or_skip(collector, line)
+        collector.skip(line.number, line.ended)
 
 
 def read_jolokia(text: str, collector: Collector) -> None:

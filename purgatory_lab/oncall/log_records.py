@@ -45,12 +45,7 @@ def records(lines: Iterable[Line], collector: Collector) -> Iterator[Record]:
         except DumpError as error:
             raise DumpError(f"line {line.number:,}: {error}") from None
         except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
-            if line.ended:
-                collector.skip(line.number)
-            else:
-                collector.dump.damage.append(
-                    f"Line {line.number:,}, the last, is cut off and was left out."
-                )
+            collector.skip(line.number, line.ended)
 
 
 def _entries(lines: Iterable[Line]) -> Iterator[Line]:

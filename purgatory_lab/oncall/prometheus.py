@@ -37,12 +37,10 @@ def read(lines: Iterable[Line], collector: Collector) -> None:
         if not ended and not text.startswith("#"):
             is_cut = not re.search(r"[.,]\d" if has_points else r"\d$", text.rpartition(" ")[2])
             if text.lower().startswith("kafka") and (is_cut or (name and not rest)):
-                collector.dump.damage.append(
-                    f"Line {number:,}, the last, is cut off and was left out."
-                )
+                collector.skip(number, ended)
                 return
             if name:
-                collector.dump.notes.append("The last line has no line break: is its value whole?")
+                collector.doubt_last_line()
         if name is None:
             continue
         if rest is None:

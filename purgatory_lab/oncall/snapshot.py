@@ -135,9 +135,16 @@ class Collector:
             self._brokers[broker] = _Moments()
         self._brokers[broker].add(key, value, version)
 
-    def skip(self, line_number: int) -> None:
+    def skip(self, line_number: int, ended: bool = True) -> None:
+        """A line that cannot be used. If no line break ended it, it was cut off."""
+        if not ended:
+            self.dump.damage.append(f"Line {line_number:,}, the last, is cut off and was left out.")
+            return
         self._unreadable_count += 1
         self._unreadable = [*self._unreadable, line_number][:3]
+
+    def doubt_last_line(self) -> None:
+        self.dump.notes.append("The last line has no line break: is its value whole?")
 
     def finish(self) -> Dump:
         if self._unreadable:

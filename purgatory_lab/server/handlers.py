@@ -14,12 +14,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from purgatory_lab.broker import ReplicaManager
-from purgatory_lab.broker.messages import Error, ProduceRequest, Request, Response
+from purgatory_lab.broker.messages import ProduceRequest, Request, Response
 from purgatory_lab.broker.trace import (
     Kind,
     Release,
     RequestTrace,
     Totals,
+    first_error,
     kind_and_keys,
     record_bytes,
 )
@@ -84,11 +85,8 @@ class HandlerPool:
                 self._mark_handled(trace, trace.answered_ms)
                 trace.release = Release.AT_ONCE if current is trace else event
                 trace.released_by = None if current is trace else current
-                errors = (r.error for r in response.values() if r.error is not Error.NONE)
-                trace.error, trace.size_bytes = (
-                    next(errors, Error.NONE),
-                    record_bytes(request, response),
-                )
+                trace.error = first_error(response)
+                trace.size_bytes = record_bytes(request, response)
             reply(response)
 
         is_produce = isinstance(request, ProduceRequest)

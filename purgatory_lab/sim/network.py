@@ -10,8 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from purgatory_lab.broker.messages import Error, ProduceRequest, Request, Response, TopicPartition
-from purgatory_lab.broker.trace import Kind, RequestTrace, Trace, kind_and_keys
+from purgatory_lab.broker.messages import ProduceRequest, Request, Response, TopicPartition
+from purgatory_lab.broker.trace import Kind, RequestTrace, Trace, first_error, kind_and_keys
 from purgatory_lab.sim.events import EventLoop
 from purgatory_lab.sim.settings import Settings
 
@@ -89,8 +89,7 @@ class Network:
     def respond(self, call: Call, response: Response) -> None:
         trace = call.trace
         trace.answered_ms = self._loop.now_ms
-        errors = (result.error for result in response.values() if result.error is not Error.NONE)
-        trace.error = next(errors, Error.NONE)
+        trace.error = first_error(response)
         if call.holds_handler:
             self._free_handler(call)
         call.connection.thread.do(partial(self._write, call, response))
