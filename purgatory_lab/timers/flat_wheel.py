@@ -8,6 +8,9 @@ from purgatory_lab.timers.jit import compile_kernels
 from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 
+_INT64 = np.dtype(np.int64)
+_FITS_IN_CACHE = 10_000  # timers
+
 
 class FlatWheel:
     """A wheel of bare deadlines. Handles must be ones that this wheel gave out."""
@@ -20,6 +23,7 @@ class FlatWheel:
         buckets[1:, nodes.PREV] = buckets[1:, nodes.NEXT] = np.arange(1, FIRST_TIMER)
         self.array: Array = buckets.ravel()
         self._free = 0
+        self._released = 0  # since the free list was last in order
         self._grow(capacity)
 
     @property
@@ -28,10 +32,13 @@ class FlatWheel:
 
     def add(self, deadlines_ms: ArrayLike) -> Array:
         """Start a timer for each deadline, and return their handles."""
-        deadlines = np.ascontiguousarray(deadlines_ms, np.int64)
-        check_time(deadlines.max(initial=0))
+        deadlines = _integers(deadlines_ms, "deadlines")
+        if len(deadlines):
+            check_time(deadlines[deadlines.argmax()])  # a tenth of what max() costs to call
+        if len(deadlines) > _FITS_IN_CACHE:
+            self._sort_free_list_for(len(deadlines))
         handles = self.reserve(len(deadlines))
-        self.schedule(handles, deadlines)
+        self._kernels.schedule(self.array, handles, deadlines)
         return handles
 
     def reserve(self, count: int) -> Array:
@@ -45,24 +52,29 @@ class FlatWheel:
 
     def schedule(self, handles: ArrayLike, deadlines_ms: ArrayLike) -> None:
         self._kernels.schedule(
-            self.array,
-            np.ascontiguousarray(handles, np.int64),
-            np.ascontiguousarray(deadlines_ms, np.int64),
+            self.array, _integers(handles, "handles"), _integers(deadlines_ms, "deadlines")
         )
 
     def cancel(self, handles: ArrayLike) -> int:
         """Cancel scheduled timers. Returns how many were still pending."""
-        cancelled = self._kernels.cancel(self.array, np.ascontiguousarray(handles, np.int64))
+        batch = _integers(handles, "handles")
+        try:
+            cancelled = self._kernels.cancel(self.array, batch)
+        except (IndexError, ValueError) as error:
+            error.add_note("Did this wheel give out every handle in the batch?")
+            raise
         self._free += cancelled
+        self._released += cancelled
         return cancelled
 
     def advance(self, now_ms: int) -> Array:
         """The handles of the timers that are due, earliest first."""
         check_time(now_ms)
-        if now_ms < self.now_ms:
+        if now_ms < nodes.time_of(self.array):
             raise ValueError(f"the time is {self.now_ms} ms, and cannot go back to {now_ms}")
         count = self._kernels.advance(self.array, now_ms, self._fired)
         self._free += count
+        self._released += count
         return self._fired[:count].copy()
 
     def next_wake_ms(self) -> int | None:
@@ -70,6 +82,22 @@ class FlatWheel:
             return self.now_ms
         bucket = int(nodes.first_queued(self.array))
         return None if bucket == nodes.NONE else int(nodes.deadline_of(self.array, bucket))
+
+    def generations(self) -> memoryview:
+        """Each node's generation: a live view, until the wheel next grows."""
+        return self.array[nodes.GENERATION :: WIDTH].data
+
+    def _sort_free_list_for(self, count: int) -> None:
+        """Following a shuffled list waits for memory at every node. If `count` is a good part of
+        the wheel, it is quicker to go through the whole array and chain the list in order."""
+        if min(count, self._released) < len(self._fired) // 4:
+            return
+        rows = self.array.reshape(-1, WIDTH)
+        free = FIRST_TIMER + np.flatnonzero(rows[FIRST_TIMER:, nodes.PREV] == nodes.NONE)
+        if 0 < len(free) == self._free:  # or else some are reserved, and only look free
+            rows[free[:-1], nodes.NEXT], rows[free[-1], nodes.NEXT] = free[1:], nodes.NONE
+            nodes.set_first_free(self.array, free[0])
+            self._released = 0
 
     def _grow(self, count: int) -> None:
         old = len(self.array) // WIDTH
@@ -81,3 +109,15 @@ class FlatWheel:
         nodes.set_first_free(self.array, old)
         self._free += count
         self._fired: Array = np.empty(old + count - FIRST_TIMER, np.int64)
+
+
+def _integers(values: ArrayLike, name: str) -> Array:
+    """The values as the kernels take them. A fraction rounds up, so that nothing fires early."""
+    array = np.asarray(values)
+    if array.dtype == _INT64 and array.ndim == 1 and array.flags.carray:
+        return array
+    if array.ndim > 1 or array.dtype.kind not in "iufO":
+        raise ValueError(f"{name} must be a flat list of numbers, not {array.dtype} {array.shape}")
+    if not (np.abs(array.astype(float)) < 2.0**63).all():
+        raise ValueError(f"{name} must be finite, and fit in 64 bits")
+    return np.array(-(-array // 1) if array.dtype.kind in "fO" else array, np.int64, ndmin=1)

@@ -1,4 +1,4 @@
-"""Turns plain kernels into machine code. The only module that imports numba."""
+"""Turns plain kernels into machine code."""
 
 import functools
 import inspect

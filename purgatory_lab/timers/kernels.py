@@ -62,20 +62,21 @@ def cancel_timers(wheel: Array, handles: Array) -> int:
 
 def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
     """Move to `now_ms`, write the due timers' handles to `fired`, and count them."""
-    bucket = pop_bucket(wheel, now_ms)
-    while bucket != NONE:
+    count = 0
+    while True:
+        # Collect after every bucket, while its timers are still in the processor's cache.
+        while not is_empty(wheel, DUE):
+            node = take_first(wheel, DUE)
+            fired[count] = handle_of(wheel, node)
+            release(wheel, node)
+            count += 1
+        bucket = pop_bucket(wheel, now_ms)
+        if bucket == NONE:
+            set_time(wheel, now_ms)
+            return count
         set_time(wheel, deadline_of(wheel, bucket))
         while not is_empty(wheel, bucket):
             place(wheel, take_first(wheel, bucket))
-        bucket = pop_bucket(wheel, now_ms)
-    set_time(wheel, now_ms)
-    count = 0
-    while not is_empty(wheel, DUE):
-        node = take_first(wheel, DUE)
-        fired[count] = handle_of(wheel, node)
-        release(wheel, node)
-        count += 1
-    return count
 
 
 def uncompiled_kernels() -> Kernels:

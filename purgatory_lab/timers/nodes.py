@@ -7,8 +7,8 @@ The array is a row of nodes, each four int64 wide (32 bytes). A link is a node's
     a node per slot    expiry   | prev | next | next queued bucket
     a node per timer   deadline | prev | next | generation
 
-A bucket and its timers form a ring, as in wheel.py. Free nodes are chained through `next`.
-The accessors are plain Python that numba can also compile.
+A bucket and its timers form a ring, as in wheel.py. Free nodes have no `prev`, and are chained
+through `next`. The accessors are plain Python that numba can also compile.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -20,9 +20,10 @@ if TYPE_CHECKING:
 else:
     Array = Any
 
-SLOTS = 20
-LEVELS = 14
-MAX_TIME_MS = SLOTS**LEVELS - 1
+# Kafka has 20 slots. With 256, dividing is a shift, and a 30 s timer cascades once, not thrice.
+SLOTS = 256
+LEVELS = 8
+MAX_TIME_MS = 2**62
 
 NONE = 0  # not -1, which a bounds check would let through as "the last element"
 DUE = 1
@@ -34,10 +35,19 @@ DEADLINE, PREV, NEXT, GENERATION = range(WIDTH)
 _NEXT_QUEUED = GENERATION
 _TIME, _FIRST_FREE, _FIRST_QUEUED = range(3)
 
+NODE_BITS = 32
+NODE_MASK = 2**NODE_BITS - 1
+
 
 def check_time(time_ms: int) -> None:
     if time_ms > MAX_TIME_MS:
         raise ValueError(f"the wheel reaches {MAX_TIME_MS:,} ms, not {time_ms:,}")
+
+
+def cell(node: Any, column: int) -> Any:
+    """Where a node's column is. The mask proves to the compiler that the index is not negative,
+    which spares a test on every access."""
+    return (node & NODE_MASK) * WIDTH + column
 
 
 def time_of(wheel: Array) -> Any:
@@ -62,46 +72,53 @@ def first_queued(wheel: Array) -> Any:
 
 def deadline_of(wheel: Array, node: int) -> Any:
     """A timer's deadline, or a bucket's expiry."""
-    return wheel[node * WIDTH + DEADLINE]
+    return wheel[cell(node, DEADLINE)]
 
 
 def set_deadline(wheel: Array, node: int, deadline_ms: int) -> None:
-    wheel[node * WIDTH + DEADLINE] = deadline_ms
+    wheel[cell(node, DEADLINE)] = deadline_ms
 
 
 def next_of(wheel: Array, node: int) -> Any:
-    return wheel[node * WIDTH + NEXT]
+    return wheel[cell(node, NEXT)]
+
+
+def prev_of(wheel: Array, node: int) -> Any:
+    return wheel[cell(node, PREV)]
 
 
 def handle_of(wheel: Array, node: int) -> Any:
     """The one handle that is valid for the node now: its generation, then its number."""
-    return wheel[node * WIDTH + GENERATION] << 32 | node
+    return wheel[cell(node, GENERATION)] << NODE_BITS | node
 
 
 def node_of(handle: Any) -> Any:
-    return handle & 0xFFFFFFFF
+    return handle & NODE_MASK
 
 
 def release(wheel: Array, node: int) -> None:
     """Put a node that is in no bucket on the free list. Its handle is stale from now on."""
-    wheel[node * WIDTH + GENERATION] = (wheel[node * WIDTH + GENERATION] + 1) & 0x7FFFFFFF
-    wheel[node * WIDTH + NEXT] = wheel[_FIRST_FREE]
+    wheel[cell(node, GENERATION)] = (wheel[cell(node, GENERATION)] + 1) & 0x7FFFFFFF
+    wheel[cell(node, PREV)] = NONE
+    wheel[cell(node, NEXT)] = wheel[_FIRST_FREE]
     wheel[_FIRST_FREE] = node
 
 
 def link(wheel: Array, bucket: int, node: int) -> None:
-    last = wheel[bucket * WIDTH + PREV]
-    wheel[node * WIDTH + PREV] = last
-    wheel[node * WIDTH + NEXT] = bucket
-    wheel[last * WIDTH + NEXT] = node
-    wheel[bucket * WIDTH + PREV] = node
+    last = prev_of(wheel, bucket)
+    wheel[cell(node, PREV)] = last
+    wheel[cell(node, NEXT)] = bucket
+    wheel[cell(last, NEXT)] = node
+    wheel[cell(bucket, PREV)] = node
 
 
 def unlink(wheel: Array, node: int) -> None:
     """Take a node out of whichever bucket it is in."""
-    before, after = wheel[node * WIDTH + PREV], wheel[node * WIDTH + NEXT]
-    wheel[before * WIDTH + NEXT] = after
-    wheel[after * WIDTH + PREV] = before
+    before, after = prev_of(wheel, node), next_of(wheel, node)
+    if node < FIRST_TIMER or before == NONE:
+        raise ValueError("cannot unlink a node that is already released, or is no timer")
+    wheel[cell(before, NEXT)] = after
+    wheel[cell(after, PREV)] = before
 
 
 def is_empty(wheel: Array, bucket: int) -> Any:
@@ -118,11 +135,11 @@ def take_first(wheel: Array, bucket: int) -> Any:
 def enqueue(wheel: Array, bucket: int, expiry_ms: int) -> None:
     """Queue a bucket by expiry. A sorted chain will do: there are few buckets."""
     set_deadline(wheel, bucket, expiry_ms)
-    cell = _FIRST_QUEUED
-    while wheel[cell] != NONE and deadline_of(wheel, wheel[cell]) <= expiry_ms:
-        cell = wheel[cell] * WIDTH + _NEXT_QUEUED
-    wheel[bucket * WIDTH + _NEXT_QUEUED] = wheel[cell]
-    wheel[cell] = bucket
+    at = _FIRST_QUEUED
+    while wheel[at] != NONE and deadline_of(wheel, wheel[at]) <= expiry_ms:
+        at = cell(wheel[at], _NEXT_QUEUED)
+    wheel[cell(bucket, _NEXT_QUEUED)] = wheel[at]
+    wheel[at] = bucket
 
 
 def pop_bucket(wheel: Array, now_ms: int) -> Any:
@@ -130,8 +147,17 @@ def pop_bucket(wheel: Array, now_ms: int) -> Any:
     bucket = wheel[_FIRST_QUEUED]
     if bucket == NONE or deadline_of(wheel, bucket) > now_ms:
         return NONE
-    wheel[_FIRST_QUEUED] = wheel[bucket * WIDTH + _NEXT_QUEUED]
+    wheel[_FIRST_QUEUED] = wheel[cell(bucket, _NEXT_QUEUED)]
+    warm(wheel, bucket)
     return bucket
+
+
+def warm(wheel: Array, bucket: int) -> None:
+    """Bring a ring into the processor's cache. Each link must arrive from memory before the next
+    can be asked for, so walking in from both ends halves the wait."""
+    front, back = next_of(wheel, bucket), prev_of(wheel, bucket)
+    while front != back and next_of(wheel, front) != back:
+        front, back = next_of(wheel, front), prev_of(wheel, back)
 
 
 def place(wheel: Array, node: int) -> None:

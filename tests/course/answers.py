@@ -144,7 +144,7 @@ right("    for i in range…", "    node = first_free(wheel)\n    for i in range
 
 exercise("kernel_cancel")
 wrong("somebody else's now", "handle_of(wheel, node) == handle", "True")
-wrong("before release overwrites", "unlink(wheel, node)\n            release(wheel, node)", "release(wheel, node)\n            unlink(wheel, node)")
+wrong("already released", "unlink(wheel, node)\n            release(wheel, node)", "release(wheel, node)\n            unlink(wheel, node)")
 wrong("is a leak", "            release(wheel, node)\n", "")
 right("def cancel", "import numba\n@numba.njit\ndef cancel", "if handle_of(wheel, node) == handle:", "if handle_of(wheel, node) != handle:\n            continue\n        else:")
 

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from purgatory_lab import HeapTimer, ManualClock, NumbaWheelTimer, WheelTimer
 from purgatory_lab.timers.flat_wheel import FlatWheel
 from purgatory_lab.timers.jit import compile_kernels
-from purgatory_lab.timers.nodes import MAX_TIME_MS
+from purgatory_lab.timers.nodes import FIRST_TIMER, MAX_TIME_MS, node_of
 
 every_timer = pytest.mark.parametrize(
     "new_timer",
@@ -46,12 +47,12 @@ def test_agrees_with_a_plain_dictionary(new_timer, program):
 @every_timer
 def test_following_the_wake_times_fires_each_timer_on_its_millisecond(new_timer):
     timer, fired = new_timer(), []
-    for deadline_ms in range(1, 500):
+    for deadline_ms in range(1, 800):
         timer.add(deadline_ms, deadline_ms)
     while len(timer):
         now_ms = timer.next_wake_ms()
         fired += [(now_ms, task) for task in timer.advance(now_ms)]
-    assert fired == [(deadline_ms, deadline_ms) for deadline_ms in range(1, 500)]
+    assert fired == [(deadline_ms, deadline_ms) for deadline_ms in range(1, 800)]
 
 
 @every_timer
@@ -85,6 +86,82 @@ def test_a_batch_grows_the_wheel_and_its_time_never_goes_back():
     assert wheel.advance(1000).tolist() == [handles[1], handles[0]]
     with pytest.raises(ValueError, match="cannot go back"):
         wheel.advance(999)
+
+
+@every_timer
+def test_a_timer_added_and_cancelled_among_thousands_is_the_only_one_lost(new_timer):
+    timer = new_timer()
+    handles = [timer.add(number, number) for number in range(5000)]  # the flat wheel grows
+    assert timer.cancel(handles[7])
+    assert timer.cancel(handles[-1])
+    assert not timer.cancel(handles[7])
+    assert timer.advance(5000) == [number for number in range(4999) if number != 7]
+
+
+@pytest.mark.parametrize("reserved", [0, 5])
+def test_large_batches_reuse_only_the_nodes_that_are_free(reserved):
+    wheel, dice, pending = FlatWheel(capacity=50_000), np.random.default_rng(0), {}
+    held = wheel.reserve(reserved)
+    for now_ms in range(0, 5000, 1000):
+        deadlines = now_ms + dice.integers(1, 1500, 20_000)
+        handles = wheel.add(deadlines)
+        assert wheel.cancel(handles[::2]) == 10_000
+        pending.update(zip(handles[1::2].tolist(), deadlines[1::2].tolist(), strict=True))
+        due = sorted(deadline for deadline in pending.values() if deadline <= now_ms + 1000)
+        assert [pending.pop(handle) for handle in wheel.advance(now_ms + 1000).tolist()] == due
+    wheel.schedule(held, [9000] * reserved)
+    assert sorted(wheel.advance(9000).tolist()) == sorted([*pending, *held.tolist()])
+
+
+def test_a_large_batch_on_a_used_wheel_gets_its_nodes_in_order():
+    wheel = FlatWheel(capacity=20_000)
+    wheel.add(np.random.default_rng(0).integers(1, 1000, 20_000))
+    wheel.advance(1000)
+    assert (np.diff(node_of(wheel.add(np.full(20_000, 2000)))) == 1).all()
+
+
+@pytest.mark.parametrize(
+    "deadlines",
+    [[5, 7], (4.2, 6.5), np.int32([5, 7]), np.arange(5, 9)[::2], np.broadcast_to([5, 7], 2)],
+    ids=["list", "fractions", "int32", "strided", "read-only"],
+)
+def test_a_batch_takes_any_list_of_numbers_and_fires_none_early(deadlines):
+    wheel = FlatWheel()
+    wheel.add(deadlines)
+    assert [len(wheel.advance(now_ms)) for now_ms in (4, 5, 6, 7)] == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("deadlines", "cause"),
+    [
+        ([[1, 2]], "flat list"),
+        (["soon"], "flat list"),
+        ([1, float("nan")], "finite"),
+        ([1, 10**30], "64 bits"),
+        ([1, MAX_TIME_MS + 1], "the wheel reaches"),
+    ],
+)
+def test_a_bad_batch_is_refused_whole(deadlines, cause):
+    wheel = FlatWheel()
+    with pytest.raises(ValueError, match=cause):
+        wheel.add(deadlines)
+    assert wheel.next_wake_ms() is None
+
+
+@pytest.mark.parametrize("stranger", [0, 7, FIRST_TIMER + 9, 10**9, -1])
+def test_a_handle_that_the_wheel_never_gave_out_damages_nothing(stranger):
+    wheel = FlatWheel()
+    handles = wheel.add([5, 5])
+    with pytest.raises((ValueError, IndexError), match="give out every handle"):
+        wheel.cancel([stranger])
+    assert wheel.advance(5).tolist() == handles.tolist()
+
+
+def test_the_flat_wheel_reaches_its_stated_limit():
+    wheel = FlatWheel()
+    handles = wheel.add([MAX_TIME_MS])
+    assert len(wheel.advance(MAX_TIME_MS - 1)) == 0
+    assert wheel.advance(MAX_TIME_MS).tolist() == handles.tolist()
 
 
 def test_a_deadline_beyond_the_flat_wheel_is_refused():

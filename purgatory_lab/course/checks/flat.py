@@ -124,13 +124,13 @@ def _advancing(judge: Judge, new_wheel: NewWheel) -> None:
     ask = "The time moves on past the last bucket."
     judge.expect("the wheel's time to be", int(nodes.time_of(wheel.array)), 12, ask)
 
-    wheel = new_wheel("A timer due at 25 ms is in the wide bucket for 20 to 39. Advance to 20, 25.")
+    wheel = new_wheel("A timer for 300 ms is in the bucket for 256 to 511. Advance to 256, 300.")
     ask = "A bucket that is due may hold timers that are not. Place them again."
-    judge.expect(what, fire(wheel, [25], 20, 25), [[], [25]], ask)
+    judge.expect(what, fire(wheel, [300], 256, 300), [[], [300]], ask)
 
-    wheel = new_wheel("Timers are added for 39, 21, 450 and 30 ms. The wheel jumps to 1,000.")
+    wheel = new_wheel("Timers are added for 390, 270, 4,500 and 300 ms. The wheel jumps to 9,000.")
     ask = "Is every due bucket emptied? What is the wheel's time while its timers are placed?"
-    judge.expect(what, fire(wheel, [39, 21, 450, 30], 1000), [[21, 30, 39, 450]], ask)
+    judge.expect(what, fire(wheel, [390, 270, 4500, 300], 9000), [[270, 300, 390, 4500]], ask)
 
 
 def _against_a_list(judge: Judge, new_wheel: NewWheel) -> None:
@@ -139,7 +139,7 @@ def _against_a_list(judge: Judge, new_wheel: NewWheel) -> None:
     pending: dict[int, int] = {}
     handles: list[int] = []
     for _ in range(60):
-        span_ms = dice.choice((10, 300, 9000))
+        span_ms = dice.choice((10, 3000, 90_000))
         deadlines = [now_ms + dice.randint(0, span_ms) for _ in range(dice.randint(0, 12))]
         added = wheel.add(deadlines).tolist()
         handles += added
