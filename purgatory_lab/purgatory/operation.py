@@ -26,7 +26,7 @@ class DelayedOperation(ABC):
     flag_lock: ClassVar[Lock] = threading.Lock()
 
     def __init__(self, timeout_ms: float, lock: Lock | None = None) -> None:
-        if not -MAX_TIMEOUT_MS <= timeout_ms <= MAX_TIMEOUT_MS:
+        if not abs(timeout_ms) <= MAX_TIMEOUT_MS:
             raise ValueError(f"timeout_ms must be within ±{MAX_TIMEOUT_MS:,}, not {timeout_ms}")
         self.timeout_ms = timeout_ms
         self.lock: Lock = threading.RLock() if lock is None else lock

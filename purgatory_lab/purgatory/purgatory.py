@@ -8,7 +8,6 @@ runs other requests' code on your thread (KAFKA-7697).
 """
 
 import logging
-import threading
 from collections.abc import Callable, Collection, Hashable
 from typing import ClassVar, Self
 
@@ -20,6 +19,7 @@ from purgatory_lab.timers import Clock, MonotonicClock, NumbaWheelTimer, Timer
 
 logger = logging.getLogger("purgatory_lab")
 
+_TEXT = (str, bytes)
 OperationTimer = Timer[DelayedOperation]
 
 
@@ -50,8 +50,9 @@ class DelayedOperationPurgatory:
         self.timer = SystemTimer(self.clock, timer() if callable(timer) else timer)
         self.watchers = self.watchers_class()
         self.raise_errors = False
-        self._estimate = 0
-        self._estimate_lock = threading.Lock()
+        # The operations pending at the last purge, plus those watched since. It has no lock:
+        # a lost update only moves one purge a little.
+        self.estimate = 0
         self._reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
         if clock is None:
             self._reaper.start(f"ExpirationReaper-{name}")
@@ -60,7 +61,12 @@ class DelayedOperationPurgatory:
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
         """Complete the operation now and return True, or park it and return False."""
-        self._check_can_park(keys)
+        if isinstance(keys, _TEXT):
+            raise TypeError(f"keys is a collection of keys: write [{keys!r}]")
+        if len(keys) == 0:
+            raise ValueError("an operation needs at least one key to watch")
+        if self._reaper.stopping:
+            raise RuntimeError(f"the {self.name} purgatory is closed")
         with operation.lock:
             if self.attempt(operation):
                 return True
@@ -68,10 +74,10 @@ class DelayedOperationPurgatory:
             # An event between the first try and the watch found nobody to wake. Look again.
             if self.attempt(operation):
                 return True
-        if not operation.is_completed:
+        if not operation.completed_flag:
             self.timer.add(operation)
             # Whoever completed it just now may have found no timer entry to cancel.
-            if operation.is_completed:
+            if operation.completed_flag:
                 operation.cancel()
         return False
 
@@ -79,7 +85,7 @@ class DelayedOperationPurgatory:
         """Try each operation that watches the key. Returns how many this call completed."""
         completed = 0
         for operation in self.watchers.snapshot(key):
-            if not operation.is_completed:
+            if not operation.completed_flag:
                 with operation.lock:
                     if self.attempt(operation):
                         completed += 1
@@ -122,22 +128,11 @@ class DelayedOperationPurgatory:
         """NumDelayedOperations: the operations that are really waiting."""
         return len(self.timer)
 
-    @property
-    def estimate(self) -> int:
-        """The operations pending at the last purge, plus those watched since."""
-        return self._estimate
-
-    @estimate.setter
-    def estimate(self, count: int) -> None:
-        with self._estimate_lock:
-            self._estimate = count
-
     def watch(self, operation: DelayedOperation, keys: Collection[Hashable]) -> None:
         """Add the operation to each key's list, and count it once in the estimate."""
         for key in keys:
             self.watchers.add(key, operation)
-        with self._estimate_lock:
-            self._estimate += 1
+        self.estimate += 1
 
     def attempt(self, operation: DelayedOperation) -> bool:
         """Call `try_complete`, with the operation's lock already held, and survive its errors."""
@@ -145,7 +140,7 @@ class DelayedOperationPurgatory:
             return operation.try_complete()
         except Exception as error:
             self.report(operation, error)
-            return operation.is_completed
+            return operation.completed_flag
 
     def report(self, operation: DelayedOperation, error: Exception) -> None:
         """Log a callback's error. Checks and simulations set `raise_errors`, to stop at it."""
@@ -162,11 +157,3 @@ class DelayedOperationPurgatory:
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
-
-    def _check_can_park(self, keys: Collection[Hashable]) -> None:
-        if isinstance(keys, (str, bytes)):
-            raise TypeError(f"keys is a collection of keys: write [{keys!r}]")
-        if len(keys) == 0:
-            raise ValueError("an operation needs at least one key to watch")
-        if self._reaper.stopping:
-            raise RuntimeError(f"the {self.name} purgatory is closed")

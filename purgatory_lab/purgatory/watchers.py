@@ -28,7 +28,7 @@ class WatcherLists:
     def drop_completed(self, key: Hashable) -> None:
         """Remove the key's completed operations, and the key itself if none is left."""
         with self.lock:
-            waiting = [op for op in self.lists.get(key, ()) if not op.is_completed]
+            waiting = [op for op in self.lists.get(key, ()) if not op.completed_flag]
             if waiting:
                 self.lists[key] = waiting
             else:
