@@ -22,9 +22,9 @@ public class Peers {
         public void run() { fired += number; }
     }
 
-    static double wheel() {
+    static double wheel(int slots) {
         var buckets = new DelayQueue<TimerTaskList>();
-        var wheel = new TimingWheel(1, 20, 0, new AtomicInteger(), buckets);
+        var wheel = new TimingWheel(1, slots, 0, new AtomicInteger(), buckets);
         var tasks = new Task[COUNT];
         fired = 0;
         long start = System.nanoTime();
@@ -44,9 +44,11 @@ public class Peers {
 
     static class Request extends DelayedOperation implements Delayed {
         long dueNs;
-        Request() { super(200); }
+        final byte[] payload = new byte[100];
+        final AtomicInteger answered;
+        Request(AtomicInteger answered) { super(200); this.answered = answered; }
         public boolean tryComplete() { return false; }
-        public void onComplete() {}
+        public void onComplete() { answered.incrementAndGet(); }
         public void onExpiration() {}
         public long getDelay(TimeUnit unit) { return unit.convert(dueNs - System.nanoTime(), TimeUnit.NANOSECONDS); }
         public int compareTo(Delayed other) { return Long.compare(dueNs, ((Request) other).dueNs); }
@@ -63,26 +65,29 @@ public class Peers {
             try { while (true) due.take().forceComplete(); } catch (InterruptedException stopped) { }
         });
         completer.start();
+        var answered = new AtomicInteger();
         var keys = List.of(new Key("0"), new Key("1"), new Key("2"));
         long start = System.nanoTime();
         for (double latencyMs : latenciesMs) {
-            var request = new Request();
+            var request = new Request(answered);
             request.dueNs = System.nanoTime() + (long) (latencyMs * 1e6);
             if (latencyMs < 200) due.add(request);
             purgatory.tryCompleteElseWatch(request, keys);
         }
         double each = (double) (System.nanoTime() - start) / COUNT;
+        while (answered.get() < COUNT && System.nanoTime() - start < 300e9) Thread.sleep(10);
         completer.interrupt();
         purgatory.shutdown();
+        fired = answered.get();
         return each;
     }
 
     public static void main(String[] arguments) throws Exception {
         double best = Double.MAX_VALUE;
-        for (int round = 0; round < (arguments[0].equals("wheel") ? 6 : 2); round++) {
+        for (int round = 0; round < (arguments[0].equals("wheel") ? 12 : 3); round++) {
             System.gc();
             best = Math.min(best, switch (arguments[0]) {
-                case "wheel" -> wheel();
+                case "wheel" -> wheel(round % 2 == 0 ? 20 : 256); // Kafka's slots, and ours
                 case "few" -> saturation(20, 60);
                 default -> saturation(200, 400);
             });

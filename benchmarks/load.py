@@ -17,7 +17,7 @@ SPAN_MS = 30_000
 @dataclass
 class Result:
     ns_each: float = 0  # processor time, unless the contender says otherwise
-    fired: int = 0  # the sum of the numbers of those that fired: rivals must agree on it
+    fired: int = 0  # a checksum of which timers fired: rivals must agree on it
     bytes_each: float = 0
     pause_ms: float = 0
 
@@ -37,10 +37,11 @@ def resident_bytes() -> int:
 
 
 @contextmanager
-def timed(count: int) -> Iterator[Result]:
-    """The garbage collector is off for everybody, as under `timeit`."""
+def timed(count: int, *, collect: bool = False) -> Iterator[Result]:
+    """The garbage collector is off, as under `timeit`, unless `collect` is set."""
     result = Result()
-    gc.disable()
+    if not collect:
+        gc.disable()
     start = time.process_time()
     yield result
     result.ns_each = (time.process_time() - start) * 1e9 / count

@@ -2,10 +2,7 @@
 
 import asyncio
 import gc
-import heapq
 import itertools
-import math
-import random
 import statistics
 import threading
 import time
@@ -22,34 +19,39 @@ _expired: list[int] = []
 
 
 class Waiter(DelayedOperation):
-    __slots__ = ("number",)
-    number: int
+    __slots__ = ("key",)
+    key: int
 
     def try_complete(self) -> bool:
-        return self.number % KEYS in _open_keys and self.force_complete()
+        return self.key in _open_keys and self.force_complete()
 
     def on_complete(self) -> None:
         pass
 
     def on_expiration(self) -> None:
-        _expired.append(self.number)
+        _expired.append(self.key)
 
 
 def _park(
     purgatory: DelayedOperationPurgatory, count: int, timeout_ms: int, lock: Any = None
 ) -> None:
-    keys = [(key,) for key in range(KEYS)]
-    for number in range(count):
+    for key, keys in _in_turn([(key, (key,)) for key in range(KEYS)], count):
         operation = Waiter(timeout_ms, lock)
-        operation.number = number
-        purgatory.try_complete_else_watch(operation, keys[number % KEYS])
+        operation.key = key
+        purgatory.try_complete_else_watch(operation, keys)
 
 
-def purgatory(count: int = MILLION, lock: Any = None) -> Result:
+def _in_turn(items: Any, count: int) -> Any:
+    return itertools.islice(itertools.cycle(items), count)
+
+
+def purgatory(count: int = MILLION, lock: Any = None, *, collect: bool = False) -> Result:
+    _open_keys.clear()
+    _expired.clear()
     clock = ManualClock()
     waiting = DelayedOperationPurgatory("bench", clock=clock)
     before = resident_bytes()
-    with timed(count) as result:
+    with timed(count, collect=collect) as result:
         _park(waiting, count, 30_000, lock)
         result.bytes_each = (resident_bytes() - before) / count
         for key in filter(lambda key: key % 10, range(KEYS)):
@@ -65,32 +67,45 @@ def purgatory_shared_lock() -> Result:
     return purgatory(lock=threading.RLock())
 
 
-def purgatory_ten_thousand() -> Result:
-    return purgatory(10_000)
+def purgatory_collected() -> Result:
+    return purgatory(collect=True)
 
 
-def tasks() -> Result:
+def growth() -> str:
+    """Small and large runs take turns, and each size's median counts."""
+    small, large = [], []
+    for _ in range(5):
+        small += [purgatory(10_000).ns_each for _ in range(9)]
+        large.append(purgatory().ns_each)
+    small_ns, large_ns = statistics.median(small), statistics.median(large)
+    return (
+        f"An operation costs {small_ns:,.0f} ns among ten thousand, and {large_ns:,.0f} ns "
+        f"among a million: {large_ns / small_ns:.2f} times as much."
+    )
+
+
+def tasks(*, collect: bool = False) -> Result:
     """A task for each, under asyncio.timeout, on a loop whose clock we move."""
     loop, now_s = asyncio.new_event_loop(), [0]
     loop.time = lambda: now_s[0]  # type: ignore[method-assign]
     watchers: dict[int, list[asyncio.Future[None]]] = defaultdict(list)
 
-    async def wait(number: int) -> None:
-        watchers[number % KEYS].append(event := loop.create_future())
+    async def wait(key: int) -> None:
+        watchers[key].append(event := loop.create_future())
         try:
             async with asyncio.timeout(30):
                 await event
         except TimeoutError:
-            _expired.append(number)
+            _expired.append(key)
 
     def settle() -> None:
         for _ in range(3):
             loop.run_until_complete(asyncio.sleep(0))
 
     before = resident_bytes()
-    with timed(MILLION) as result:
-        for number in range(MILLION):
-            loop.create_task(wait(number))
+    with timed(MILLION, collect=collect) as result:
+        for key in _in_turn(range(KEYS), MILLION):
+            loop.create_task(wait(key))
         settle()
         result.bytes_each = (resident_bytes() - before) / MILLION
         for key in filter(lambda key: key % 10, range(KEYS)):
@@ -101,6 +116,10 @@ def tasks() -> Result:
         settle()
     result.fired = sum(_expired)
     return result
+
+
+def tasks_collected() -> Result:
+    return tasks(collect=True)
 
 
 def _purging(ratio: float, churn: int) -> Result:
@@ -127,42 +146,6 @@ def purge_ratio() -> Result:
     return _purging(1, 1_001_000)  # long enough for one sweep
 
 
-def _saturation(median_ms: float, upper_quartile_ms: float, count: int = 300_000) -> Result:
-    """The 2015 benchmark with no gaps between arrivals, in elapsed time. As Peers.java."""
-    sigma, dice = math.log(upper_quartile_ms / median_ms) / 0.67449, random.Random(0)
-    latencies_s = [dice.lognormvariate(math.log(median_ms), sigma) / 1000 for _ in range(count)]
-    due: list[tuple[float, int, Waiter]] = []
-    stop = threading.Event()
-
-    def complete() -> None:
-        while not stop.wait(0.001):
-            now_s = time.perf_counter()
-            while due and due[0][0] <= now_s:
-                heapq.heappop(due)[2].force_complete()
-
-    gc.disable()
-    with DelayedOperationPurgatory("bench") as waiting:
-        threading.Thread(target=complete, daemon=True).start()
-        start = time.perf_counter()
-        for number, latency_s in enumerate(latencies_s):
-            operation = Waiter(200)
-            operation.number = number
-            if latency_s < 0.2:
-                heapq.heappush(due, (time.perf_counter() + latency_s, number, operation))
-            waiting.try_complete_else_watch(operation, (0, 1, 2))
-        elapsed_s = time.perf_counter() - start
-        stop.set()
-    return Result(elapsed_s * 1e9 / count)
-
-
-def few_timeouts() -> Result:
-    return _saturation(20, 60)
-
-
-def many_timeouts() -> Result:
-    return _saturation(200, 400)
-
-
 def reaper() -> str:
     """How late a real reaper is with a million pending, and what it costs when nothing is due."""
     answered, late_ms = threading.Event(), []
@@ -181,7 +164,7 @@ def reaper() -> str:
         idle_share = (time.process_time() - used_s) / 2
         for timeout_ms in itertools.islice(itertools.cycle((1, 2, 5)), 1100):  # past one purge
             operation = Timed(timeout_ms)
-            operation.number, start = 0, time.perf_counter()
+            operation.key, start = 0, time.perf_counter()
             waiting.try_complete_else_watch(operation, (0,))
             answered.wait()
             answered.clear()

@@ -10,7 +10,7 @@ from purgatory_lab.views.overview import dashboard, dashboard_run
 from purgatory_lab.views.paste_box import dump_box, real_broker
 from purgatory_lab.views.produce import produce_explorer, produce_run
 from purgatory_lab.views.purge import purge_explorer, purge_history
-from purgatory_lab.views.purge_cost import entries_scanned
+from purgatory_lab.views.purge_cost import beside_2015, entries_scanned
 from purgatory_lab.views.race import race_stepper
 from purgatory_lab.views.real_kafka import against_kafka
 from purgatory_lab.views.rebalance import rebalance_explorer, rebalance_run
@@ -19,6 +19,7 @@ from purgatory_lab.views.wheel import wheel_frames, wheel_stepper
 __all__ = [
     "against_kafka",
     "bars",
+    "beside_2015",
     "compare",
     "dashboard",
     "dashboard_run",

@@ -1,17 +1,19 @@
-"""Kafka's 2015 purgatory benchmark, replayed in virtual time, counting work instead of timing."""
+"""What sweeps cost, before and after Kafka's redesign of 2015."""
 
-import math
-import random
-from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Mapping
 
 from purgatory_lab.purgatory import DelayedOperationPurgatory
-from purgatory_lab.races.scenarios import Probe
-from purgatory_lab.timers import HeapTimer, ManualClock
+from purgatory_lab.rivals.replay import Work, replay
+from purgatory_lab.views.picture import ACCENT, MUTED, Picture, number
 
-_LATENCIES_MS = {"few": (20, 60), "many": (200, 400)}  # the median and the 75th percentile
-_PER_MS, _DURATION_MS, _TIMEOUT_MS = 25, 400, 200
-_KEYS = (0, 1, 2)
+# From "Apache Kafka, Purgatory, and Hierarchical Timing Wheels" on Confluent's blog: the requests
+# a second at which each design fell behind. None if it did not, at any rate that was tried.
+_PUBLISHED = {
+    ("few", "old"): 40_000,
+    ("few", "new"): None,
+    ("many", "old"): 25_000,
+    ("many", "new"): 105_000,
+}
 
 
 def entries_scanned(
@@ -20,34 +22,31 @@ def entries_scanned(
     idle: int = 0,
     purge_ratio: float = 0,
 ) -> float:
-    """Watcher entries looked at by sweeps, for each request. `case` is "few" or "many" timeouts.
+    """Watcher entries looked at by sweeps, for each request of the 2015 benchmark."""
+    return replay(purgatory_class, case, idle=idle, purge_ratio=purge_ratio).scanned
 
-    `idle` other requests stay parked throughout. With those, the run is long enough to be swept.
-    """
-    median_ms, upper_ms = _LATENCIES_MS[case]
-    sigma, dice = math.log(upper_ms / median_ms) / 0.67449, random.Random(0)
-    clock, scanned = ManualClock(), 0
-    purgatory = purgatory_class("Replay", clock=clock, timer=HeapTimer, purge_ratio=purge_ratio)
-    drop_completed = purgatory.watchers.drop_completed
 
-    def counting(key: Hashable) -> None:
-        nonlocal scanned
-        scanned += purgatory.watchers.sizes()[key]
-        drop_completed(key)
-
-    purgatory.watchers.drop_completed = counting  # type: ignore[method-assign]
-    for _ in range(idle):
-        purgatory.try_complete_else_watch(Probe(10**9), ["idle"])
-    satisfied: dict[int, list[Probe]] = defaultdict(list)
-    now_ms = 0
-    while now_ms < _DURATION_MS or not scanned:
-        for _ in range(_PER_MS):
-            purgatory.try_complete_else_watch(request := Probe(_TIMEOUT_MS), _KEYS)
-            if (latency_ms := dice.lognormvariate(math.log(median_ms), sigma)) < _TIMEOUT_MS:
-                satisfied[now_ms + int(latency_ms)].append(request)
-        for request in satisfied.pop(now_ms, ()):
-            request.force_complete()
-        clock.advance(1)
-        purgatory.advance_clock()
-        now_ms += 1
-    return scanned / (now_ms * _PER_MS)
+def beside_2015(work: Mapping[tuple[str, str], Work]) -> Picture:
+    """`work` is keyed by "few" or "many", and "old" or "new"."""
+    rows = [f"{case} timeouts, {design} design" for case, design in _PUBLISHED]
+    panels: dict[str, list[float | None]] = {
+        "Replayed: entries swept\nfor each request": [work[key].scanned for key in _PUBLISHED],
+        "Replayed: heap pushes\nfor each request": [work[key].pushes for key in _PUBLISHED],
+        "Published: fell behind at\n(requests a second)": list(_PUBLISHED.values()),
+    }
+    picture = Picture(235)
+    picture.title = "The old design swept the same live requests again and again"
+    readings = []
+    for column, (heading, values) in enumerate(panels.items()):
+        axes = picture.axes(235 + 230 * column, 85, 200, 135)
+        lengths = [value or 0 for value in values]
+        labels = ["kept up" if value is None else number(value) for value in values]
+        drawn = axes.barh(range(len(rows)), lengths, 0.65, color=[MUTED, ACCENT] * 2)
+        axes.bar_label(drawn, labels, padding=4, size=11)
+        axes.set_title(heading, size=11, loc="left", y=1)
+        axes.set(xlim=(0, max(lengths) * 1.5), ylim=(len(rows) - 0.5, -0.5), xticks=[])
+        axes.set_yticks(range(len(rows)), [""] * len(rows) if column else rows, size=11)
+        axes.spines["bottom"].set_visible(False)
+        readings.append(f"{' '.join(heading.split())}: {'; '.join(labels)}.")
+    picture.alt = f"{picture.title}. Bar charts for: {'; '.join(rows)}. {' '.join(readings)}"
+    return picture
