@@ -4,6 +4,7 @@ import pytest
 
 from purgatory_lab import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import Reaper
+from purgatory_lab.purgatory.system_timer import SystemTimer
 from purgatory_lab.purgatory.watchers import WatcherLists
 from purgatory_lab.races import Race, explore, replay
 from purgatory_lab.races.scenarios import (
@@ -86,3 +87,10 @@ def test_the_library_survives_a_park_an_event_and_an_expiry(preemptions, split_l
     found = explore(scenario, LIBRARY, preemptions=preemptions, split_lines=split_lines)
     assert found.failure is None, found
     assert found.schedules > 300
+
+
+def test_a_queued_cancel_survives_a_park_an_event_and_an_expiry():
+    scenario = park_against_event(DelayedOperationPurgatory, expiry=True)
+    found = explore(scenario, [SystemTimer], preemptions=1)
+    assert found.failure is None, found
+    assert found.schedules > 50
