@@ -32,16 +32,8 @@ def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
                 if "Remote" in wait.text
                 else " Without RemoteTimeMs, that is likely but not certain."
             )
-            verdict = (
-                "That is normal."
-                if wait.value <= 1000
-                else "That is normal if the setting was raised."
-            )
-            text = (
-                f"{wait.text} ms, which fits idle long polls: with nothing to read, a fetch waits "
-                f"out its {setting}, 500 by default. {verdict}{doubt}"
-            )
-            yield Finding(Severity.OK, "idle_long_polls", text)
+            code, meaning = _long_poll(wait.value, setting)
+            yield Finding(Severity.OK, code, f"{wait.text} ms, {meaning}{doubt}")
         elif wait and wait.value:
             yield Finding(
                 Severity.OK, "prompt_fetches", f"{wait.text} ms: these fetches hardly wait."
@@ -53,6 +45,19 @@ def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
     if rate and evidence.produces_have_stopped(snapshot):
         text = f"{shown(rate)} follower fetches a second, and no produces: each idle one sends 2."
         yield Finding(Severity.OK, "idle_long_polls", text)
+
+
+def _long_poll(wait_ms: float, setting: str) -> tuple[str, str]:
+    if wait_ms < 450:
+        return "early_long_polls", (
+            f"so these long polls end before the default {setting} of 500: records arrive, or "
+            "the setting was lowered. The wait is no fault in itself."
+        )
+    verdict = "That is normal." if wait_ms <= 1000 else "That is normal if the setting was raised."
+    return "idle_long_polls", (
+        "which fits idle long polls: with nothing to read, a fetch waits out its "
+        f"{setting}, 500 by default. {verdict}"
+    )
 
 
 def _wait(snapshot: Snapshot, kind: str) -> evidence.Figure | None:

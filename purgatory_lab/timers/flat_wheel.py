@@ -1,5 +1,7 @@
 """Owns the flat wheel's array, grows it, and calls the kernels a batch at a time."""
 
+import reprlib
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,9 +18,12 @@ class FlatWheel:
     """A wheel of bare deadlines. Handles must be ones that this wheel gave out."""
 
     def __init__(self, kernels: Kernels | None = None, capacity: int = 64) -> None:
-        if capacity < 1:
-            raise ValueError(f"capacity must be at least 1, not {capacity}")
+        if isinstance(kernels, int):
+            raise TypeError(f"give the capacity by name: FlatWheel(capacity={kernels})")
+        if not isinstance(capacity, int | np.integer) or capacity < 1:
+            raise ValueError(f"capacity must be an integer of at least 1, not {capacity!r}")
         self._kernels = kernels or compile_kernels()
+        self._kernels_are_trusted = kernels is None
         buckets = np.zeros((FIRST_TIMER, WIDTH), np.int64)
         buckets[1:, nodes.PREV] = buckets[1:, nodes.NEXT] = np.arange(1, FIRST_TIMER)
         self.array: Array = buckets.ravel()
@@ -61,8 +66,11 @@ class FlatWheel:
         try:
             cancelled = self._kernels.cancel(self.array, batch)
         except (IndexError, ValueError) as error:
-            error.add_note("Did this wheel give out every handle in the batch?")
-            raise
+            if not self._kernels_are_trusted:
+                raise
+            raise ValueError(
+                "a handle in the batch is not from this wheel; those before it are cancelled"
+            ) from error
         self._free += cancelled
         self._released += cancelled
         return cancelled
@@ -70,7 +78,7 @@ class FlatWheel:
     def advance(self, now_ms: int) -> Array:
         """The handles of the timers that are due, earliest first."""
         check_time(now_ms)
-        if now_ms < nodes.time_of(self.array):
+        if not now_ms >= nodes.time_of(self.array):
             raise ValueError(f"the time is {self.now_ms} ms, and cannot go back to {now_ms}")
         count = self._kernels.advance(self.array, now_ms, self._fired)
         self._free += count
@@ -116,8 +124,14 @@ def _integers(values: ArrayLike, name: str) -> Array:
     array = np.asarray(values)
     if array.dtype == _INT64 and array.ndim == 1 and array.flags.carray:
         return array
-    if array.ndim > 1 or array.dtype.kind not in "iufO":
-        raise ValueError(f"{name} must be a flat list of numbers, not {array.dtype} {array.shape}")
+    if array.ndim > 1 or not _holds_numbers(array):
+        raise ValueError(f"{name} must be a flat list of numbers, not {reprlib.repr(values)}")
     if not (np.abs(array.astype(float)) < 2.0**63).all():
         raise ValueError(f"{name} must be finite, and fit in 64 bits")
     return np.array(-(-array // 1) if array.dtype.kind in "fO" else array, np.int64, ndmin=1)
+
+
+def _holds_numbers(array: Array) -> bool:
+    if array.dtype.kind == "O":  # a set, say, or an integer too large for numpy
+        return all(isinstance(item, int | float) for item in array.flat)
+    return array.dtype.kind in "iuf"

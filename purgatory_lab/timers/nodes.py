@@ -127,6 +127,8 @@ def is_empty(wheel: Array, bucket: int) -> Any:
 
 def take_first(wheel: Array, bucket: int) -> Any:
     """Unlink and return the oldest timer of a bucket that is not empty."""
+    if bucket == NONE:
+        raise ValueError("NONE is no bucket. It is 0, and not Python's None")
     node = next_of(wheel, bucket)
     unlink(wheel, node)
     return node

@@ -30,9 +30,13 @@ def beside_2015(work: Mapping[tuple[str, str], Work]) -> Picture:
     """`work` is keyed by "few" or "many", and "old" or "new"."""
     rows = [f"{case} timeouts, {design} design" for case, design in _PUBLISHED]
     panels: dict[str, list[float | None]] = {
-        "Replayed: entries swept\nfor each request": [work[key].scanned for key in _PUBLISHED],
-        "Replayed: heap pushes\nfor each request": [work[key].pushes for key in _PUBLISHED],
-        "Published: fell behind at\n(requests a second)": list(_PUBLISHED.values()),
+        "Replayed: entries swept\na request (less is better)": [
+            work[key].scanned for key in _PUBLISHED
+        ],
+        "Replayed: heap pushes\na request (less is better)": [
+            work[key].pushes for key in _PUBLISHED
+        ],
+        "Published: top requests\na second (more is better)": list(_PUBLISHED.values()),
     }
     picture = Picture(235)
     picture.title = "The old design swept the same live requests again and again"
@@ -40,7 +44,7 @@ def beside_2015(work: Mapping[tuple[str, str], Work]) -> Picture:
     for column, (heading, values) in enumerate(panels.items()):
         axes = picture.axes(235 + 230 * column, 85, 200, 135)
         lengths = [value or 0 for value in values]
-        labels = ["kept up" if value is None else number(value) for value in values]
+        labels = ["never fell behind" if value is None else number(value) for value in values]
         drawn = axes.barh(range(len(rows)), lengths, 0.65, color=[MUTED, ACCENT] * 2)
         axes.bar_label(drawn, labels, padding=4, size=11)
         axes.set_title(heading, size=11, loc="left", y=1)

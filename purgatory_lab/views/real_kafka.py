@@ -26,13 +26,13 @@ def against_kafka(name: str, parts: Parts | None = None) -> Picture:
     picture = Picture(400)
     version = recorded_sweeps()["kafka"]
     share = f"{len(points) - len(misses)} of {len(points)}"
-    picture.title = f"{share} points from a real Kafka {version} are close to this broker's line"
+    picture.title = f"{share} points from a real Kafka {version} are close to the model's line"
     picture.alt = (
         f"{picture.title}. A curve of {labels[1]} against {labels[0]}, under those points."
     )
-    unit = " ms" if name in SWEEPS else ""
+    unit = " ms" if name in SWEEPS else " entries"
     axes = picture.axes(90, 70, 790, 275, *labels)
-    axes.plot(*zip(*curve, strict=True), color=ACCENT, lw=2, label="this broker")
+    axes.plot(*zip(*curve, strict=True), color=ACCENT, lw=2, label="the model")
     _mark(
         axes,
         [point for point in points if point not in misses],

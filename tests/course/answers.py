@@ -149,6 +149,7 @@ wrong("is a leak", "            release(wheel, node)\n", "")
 right("def cancel", "import numba\n@numba.njit\ndef cancel", "if handle_of(wheel, node) == handle:", "if handle_of(wheel, node) != handle:\n            continue\n        else:")
 
 exercise("kernel_advance")
+wrong("not Python's None", "while bucket != NONE", "while bucket is not None")
 wrong("before its node is released", "        fired[count] = handle_of(wheel, node)\n        release(wheel, node)", "        release(wheel, node)\n        fired[count] = handle_of(wheel, node)")
 wrong("What is the wheel's time", "set_time(wheel, deadline_of(wheel, bucket))", "set_time(wheel, now_ms)")
 wrong("is a leak", "        release(wheel, node)\n", "")

@@ -23,6 +23,13 @@ def test_explain_names_what_was_wrong_with_each_real_broker(name, ending):
     assert (alarms, dump.damage) == ([] if name == "healthy" else [name], [])
 
 
+def test_fetches_that_end_before_their_deadline_are_not_called_idle():
+    (snapshot,) = read(recorded_dump("slow_follower.prom")).snapshots
+    codes = {finding.text.split()[0]: finding.code for finding in diagnose(snapshot)}
+    assert codes["FetchConsumer"] == "early_long_polls"
+    assert codes["FetchFollower"] == "idle_long_polls"
+
+
 def test_the_simulations_median_is_near_kafkas_at_nine_points_in_ten():
     near = [
         abs(model_median(name, row["value"]) - row["RemoteTimeMs"])

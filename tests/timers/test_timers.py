@@ -136,6 +136,7 @@ def test_a_batch_takes_any_list_of_numbers_and_fires_none_early(deadlines):
     [
         ([[1, 2]], "flat list"),
         (["soon"], "flat list"),
+        ({1, 2}, "flat list"),
         ([1, float("nan")], "finite"),
         ([1, 10**30], "64 bits"),
         ([1, MAX_TIME_MS + 1], "the wheel reaches"),
@@ -152,9 +153,16 @@ def test_a_bad_batch_is_refused_whole(deadlines, cause):
 def test_a_handle_that_the_wheel_never_gave_out_damages_nothing(stranger):
     wheel = FlatWheel()
     handles = wheel.add([5, 5])
-    with pytest.raises((ValueError, IndexError), match="give out every handle"):
+    with pytest.raises(ValueError, match="not from this wheel"):
         wheel.cancel([stranger])
     assert wheel.advance(5).tolist() == handles.tolist()
+
+
+def test_a_mistaken_capacity_is_named():
+    with pytest.raises(TypeError, match="capacity=1000"):
+        FlatWheel(1000)
+    with pytest.raises(ValueError, match="capacity must be an integer"):
+        FlatWheel(capacity=1e6)
 
 
 def test_the_flat_wheel_reaches_its_stated_limit():
