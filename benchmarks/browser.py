@@ -50,7 +50,7 @@ def slider() -> str:
             page.locator(".jp-CodeCell img").nth(1).wait_for()
             cells = [page.locator(".jp-CodeCell").nth(n).element_handle() for n in range(2)]
             times_ms: list[list[float]] = [[], []]
-            for key in ["ArrowLeft", "ArrowRight"] * 6:
+            for key in ["ArrowLeft", "ArrowRight"] * 15:
                 for cell, times in zip(cells, times_ms, strict=True):
                     time.sleep(0.2)
                     times.append(page.evaluate(_PRESS, [cell, key]))

@@ -71,17 +71,14 @@ def purgatory_collected() -> Result:
     return purgatory(collect=True)
 
 
-def growth() -> str:
-    """Small and large runs take turns, and each size's median counts."""
-    small, large = [], []
-    for _ in range(5):
-        small += [purgatory(10_000).ns_each for _ in range(9)]
-        large.append(purgatory().ns_each)
-    small_ns, large_ns = statistics.median(small), statistics.median(large)
-    return (
-        f"An operation costs {small_ns:,.0f} ns among ten thousand, and {large_ns:,.0f} ns "
-        f"among a million: {large_ns / small_ns:.2f} times as much."
-    )
+def hundred_small_runs() -> Result:
+    """The same million operations, ten thousand at a time. The median run's time counts."""
+    results = []
+    for _ in range(100):
+        results.append(purgatory(10_000))
+        gc.collect()
+    median_ns = statistics.median(result.ns_each for result in results)
+    return Result(median_ns, sum(result.fired for result in results))
 
 
 def tasks(*, collect: bool = False) -> Result:

@@ -41,6 +41,12 @@ RACES = {
             "purgatories.purgatory_collected",
             "purgatories.tasks_collected",
         ),
+        Race(
+            "A million, against ours at 10,000",
+            "purgatories.purgatory",
+            "purgatories.hundred_small_runs",
+            1 / 2.5,
+        ),
     ],
     "2015": [
         Race(
@@ -54,7 +60,7 @@ RACES = {
     ],
 }
 ALONE = {
-    "scale": ["batches.ten_million", "purgatories.growth"],
+    "scale": ["batches.ten_million"],
     "floor": ["saturation.few_with_no_purgatory"],
     "purge": ["purgatories.purge_kafka", "purgatories.purge_ratio"],
     "reaper": ["purgatories.reaper"],

@@ -35,6 +35,7 @@ class Picture:
         self.alt = ""  # what it shows, for those who cannot see it
         self.caption = ""  # what this drawing shows, with its figures
         self._height_px = height_px
+        self._backdrop: Any = None
         self._title = self.figure.text(
             0.012, 1 - 10 / height_px, "", size=13, weight="bold", va="top", parse_math=False
         )
@@ -65,6 +66,8 @@ class Picture:
         return axes
 
     def legend(self, handles: list[Any], top: int, left: int = 6) -> None:
+        """A legend that never changes, clear of the axes."""
+        self._backdrop = None
         self.figure.legend(
             handles=handles,
             loc="upper left",
@@ -82,8 +85,21 @@ class Picture:
             for artist in (*axes.lines, *axes.collections, *axes.patches, *axes.texts):
                 artist.remove()
 
+    def _render(self) -> None:
+        """Legends can be a third of the drawing, so they are drawn once, and kept as pixels."""
+        canvas: Any = self.canvas
+        fixed = [self.figure.patch, *self.figure.legends]
+        if self._backdrop is None:
+            for artist in fixed:
+                artist.draw(canvas.get_renderer())
+            self._backdrop = canvas.copy_from_bbox(self.figure.bbox)
+        canvas.restore_region(self._backdrop)
+        for artist in sorted(self.figure.get_children(), key=lambda artist: artist.zorder):
+            if artist not in fixed:
+                artist.draw(canvas.get_renderer())
+
     def png(self) -> bytes:
-        self.canvas.draw()  # type: ignore[no-untyped-call]
+        self._render()
         size = self.canvas.get_width_height()
         pixels = Image.frombuffer("RGBA", size, self.canvas.buffer_rgba())  # type: ignore[no-untyped-call]
         buffer = io.BytesIO()

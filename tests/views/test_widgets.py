@@ -43,6 +43,17 @@ def span_ms(axes, colour):
 
 
 @pytest.mark.parametrize("make", WIDGETS)
+def test_a_redraw_over_kept_legends_has_the_pixels_of_a_whole_drawing(make):
+    live = make()
+    control = next(iter(live.controls.values()))
+    control.index = 0 if control.index else 1
+    canvas = live.picture.canvas
+    quick = bytes(canvas.buffer_rgba())
+    canvas.draw()
+    assert quick == bytes(canvas.buffer_rgba())
+
+
+@pytest.mark.parametrize("make", WIDGETS)
 def test_each_control_changes_the_picture_and_coming_back_restores_it(make):
     live = make()
     if make is views.produce_explorer:
