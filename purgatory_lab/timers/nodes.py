@@ -135,7 +135,7 @@ def take_first(wheel: Array, bucket: int) -> Any:
 
 
 def enqueue(wheel: Array, bucket: int, expiry_ms: int) -> None:
-    """Queue a bucket by expiry. A sorted chain will do: there are few buckets."""
+    """Queue a bucket by expiry. A sorted chain will do: buckets are few beside timers."""
     set_deadline(wheel, bucket, expiry_ms)
     at = _FIRST_QUEUED
     while wheel[at] != NONE and deadline_of(wheel, wheel[at]) <= expiry_ms:
