@@ -26,8 +26,8 @@ def _burst(timer: Timer, count: int, start_ms: int = 0) -> Result:
     return result
 
 
-def _best_burst(new_timer: Callable[[], Timer], count: int = MILLION) -> Result:
-    return min((_burst(new_timer(), count) for _ in range(_ROUNDS)), key=lambda r: r.ns_each)
+def _best_burst(new_timer: Callable[[], Timer]) -> Result:
+    return min((_burst(new_timer(), MILLION) for _ in range(_ROUNDS)), key=lambda r: r.ns_each)
 
 
 def wheel_burst() -> Result:

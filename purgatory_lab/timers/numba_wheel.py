@@ -55,8 +55,9 @@ class NumbaWheelTimer(Generic[Task]):
         self._flush()
         due = []
         for handle in self._wheel.advance(now_ms).tolist():
-            due.append(self._tasks[handle & NODE_MASK])
-            self._tasks[handle & NODE_MASK] = _NO_TASK
+            node = handle & NODE_MASK
+            due.append(self._tasks[node])
+            self._tasks[node] = _NO_TASK
         self._size -= len(due)
         return due
 
