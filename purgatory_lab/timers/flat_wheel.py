@@ -11,6 +11,7 @@ from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 
 _INT64 = np.dtype(np.int64)
+_CACHE_LINE_BYTES = 64
 _FITS_IN_CACHE = 10_000  # timers
 
 
@@ -91,10 +92,6 @@ class FlatWheel:
         bucket = int(nodes.first_queued(self.array))
         return None if bucket == nodes.NONE else int(nodes.deadline_of(self.array, bucket))
 
-    def generations(self) -> memoryview:
-        """Each node's generation: a live view, until the wheel next grows."""
-        return self.array[nodes.GENERATION :: WIDTH].data
-
     def _sort_free_list_for(self, count: int) -> None:
         """Following a shuffled list waits for memory at every node. If `count` is a good part of
         the wheel, it is quicker to go through the whole array and chain the list in order."""
@@ -109,7 +106,7 @@ class FlatWheel:
 
     def _grow(self, count: int) -> None:
         old = len(self.array) // WIDTH
-        grown = np.zeros((old + count, WIDTH), np.int64)
+        grown = _blank_rows(old + count)
         grown[:old] = self.array.reshape(old, WIDTH)
         grown[old:, nodes.NEXT] = np.arange(old + 1, old + count + 1)
         grown[-1, nodes.NEXT] = nodes.first_free(self.array)
@@ -117,6 +114,13 @@ class FlatWheel:
         nodes.set_first_free(self.array, old)
         self._free += count
         self._fired: Array = np.empty(old + count - FIRST_TIMER, np.int64)
+
+
+def _blank_rows(count: int) -> Array:
+    """Rows that begin on a cache line. As numpy places them, every other one can lie across two."""
+    memory = np.zeros(count * WIDTH * _INT64.itemsize + _CACHE_LINE_BYTES, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE_BYTES
+    return memory[start : start - _CACHE_LINE_BYTES].view(np.int64).reshape(count, WIDTH)
 
 
 def _integers(values: ArrayLike, name: str) -> Array:

@@ -5,11 +5,10 @@ from array import array
 from typing import Any, Generic
 
 from purgatory_lab.timers.kernels import Kernels
-from purgatory_lab.timers.nodes import MAX_TIME_MS, NODE_BITS, NODE_MASK, check_time
+from purgatory_lab.timers.nodes import MAX_TIME_MS, NODE_MASK, WIDTH, check_time
 from purgatory_lab.timers.timer import Task
 
 _BATCH = 1024
-_NO_TASK = object()
 
 
 class NumbaWheelTimer(Generic[Task]):
@@ -25,29 +24,33 @@ class NumbaWheelTimer(Generic[Task]):
         from purgatory_lab.timers.jit import compile_kernels
 
         self._wheel = FlatWheel(compile_kernels(kernels), capacity=_BATCH)
-        self._size = 0
-        self._tasks: list[Any] = []  # by node: 8 bytes each, where a dictionary takes about 40
-        self._deadlines_ms = array("q")  # for the first handles of `_reserved`
-        self._cancelled = array("q")
+        self._in_wheel = 0
+        # By node, which takes 16 bytes a timer where a dictionary by handle takes about 40.
+        self._handles: list[int | None] = []
+        self._tasks: list[Any] = []
+        # Unsigned, because Python appends to such an array in half the time.
+        self._deadlines_ms = array("Q")  # for the first handles of `_reserved`
+        self._cancelled = array("Q")
         self._reserve()
 
     def add(self, deadline_ms: int, task: Task) -> int:
-        if deadline_ms > MAX_TIME_MS:
+        if not 0 <= deadline_ms <= MAX_TIME_MS:
             check_time(deadline_ms)
+            deadline_ms = max(deadline_ms, 0)
         if not self._spare_handles:
             self._reserve()
         self._deadlines_ms.append(deadline_ms)
         handle = self._spare_handles.pop()
-        self._tasks[handle & NODE_MASK] = task
-        self._size += 1
+        node = handle & NODE_MASK
+        self._handles[node] = handle
+        self._tasks[node] = task
         return handle
 
     def cancel(self, handle: int) -> bool:
         node = handle & NODE_MASK
-        if self._tasks[node] is _NO_TASK or self._generations[node] != handle >> NODE_BITS:
+        if self._handles[node] != handle:
             return False
-        self._tasks[node] = _NO_TASK
-        self._size -= 1
+        self._handles[node] = self._tasks[node] = None
         self._cancelled.append(handle)
         return True
 
@@ -57,8 +60,8 @@ class NumbaWheelTimer(Generic[Task]):
         for handle in self._wheel.advance(now_ms).tolist():
             node = handle & NODE_MASK
             due.append(self._tasks[node])
-            self._tasks[node] = _NO_TASK
-        self._size -= len(due)
+            self._handles[node] = self._tasks[node] = None
+        self._in_wheel -= len(due)
         return due
 
     def next_wake_ms(self) -> int | None:
@@ -66,20 +69,27 @@ class NumbaWheelTimer(Generic[Task]):
         return self._wheel.next_wake_ms()
 
     def __len__(self) -> int:
-        return self._size
+        return self._in_wheel + len(self._deadlines_ms) - len(self._cancelled)
 
     def _reserve(self) -> None:
         self._flush()
         self._reserved = self._wheel.reserve(_BATCH)
         self._spare_handles: list[int] = self._reserved[::-1].tolist()
-        self._generations = self._wheel.generations()  # the wheel may have grown
-        self._tasks += itertools.repeat(_NO_TASK, len(self._generations) - len(self._tasks))
+        grown_by = len(self._wheel.array) // WIDTH - len(self._tasks)
+        self._handles += itertools.repeat(None, grown_by)
+        self._tasks += itertools.repeat(None, grown_by)
 
     def _flush(self) -> None:
         # Adds go first: a timer can be added and cancelled between two flushes.
         if added := len(self._deadlines_ms):
-            self._wheel.schedule(self._reserved[:added], self._deadlines_ms)
-            self._reserved, self._deadlines_ms = self._reserved[added:], array("q")
+            self._wheel.schedule(self._reserved[:added], _signed(self._deadlines_ms))
+            self._reserved, self._deadlines_ms = self._reserved[added:], array("Q")
+            self._in_wheel += added
         if self._cancelled:
-            self._wheel.cancel(self._cancelled)
-            self._cancelled = array("q")
+            self._wheel.cancel(_signed(self._cancelled))
+            self._in_wheel -= len(self._cancelled)
+            self._cancelled = array("Q")
+
+
+def _signed(notes: "array[int]") -> memoryview:
+    return memoryview(notes).cast("B").cast("q")

@@ -172,6 +172,24 @@ def test_the_flat_wheel_reaches_its_stated_limit():
     assert wheel.advance(MAX_TIME_MS).tolist() == handles.tolist()
 
 
+@pytest.mark.parametrize("capacity", [1, 3, 1000, 100_000])
+def test_no_node_lies_across_two_cache_lines_as_the_wheel_grows(capacity):
+    wheel = FlatWheel(capacity=capacity)
+    for count in (0, capacity + 1):
+        wheel.add([5] * count)
+        assert wheel.array.ctypes.data % 64 == 0
+
+
+@pytest.mark.parametrize("deadline_ms", [2.5, float("nan"), "5", None])
+def test_a_deadline_that_is_no_integer_costs_the_staged_timers_nothing(deadline_ms):
+    timer = NumbaWheelTimer()
+    timer.add(5, "good")
+    with pytest.raises(TypeError):
+        timer.add(deadline_ms, "bad")
+    assert len(timer) == 1
+    assert timer.advance(5) == ["good"]
+
+
 def test_a_deadline_beyond_the_flat_wheel_is_refused():
     timer = NumbaWheelTimer()
     with pytest.raises(ValueError, match="the wheel reaches"):
