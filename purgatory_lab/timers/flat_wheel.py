@@ -1,6 +1,8 @@
 """Owns the flat wheel's array, grows it, and calls the kernels a batch at a time."""
 
 import reprlib
+from collections.abc import Set
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +13,7 @@ from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 
 _INT64 = np.dtype(np.int64)
+_NUMBER = (int, float, np.integer, np.floating)
 _CACHE_LINE_BYTES = 64
 _FITS_IN_CACHE = 10_000  # timers
 
@@ -57,13 +60,11 @@ class FlatWheel:
         return handles
 
     def schedule(self, handles: ArrayLike, deadlines_ms: ArrayLike) -> None:
-        self._kernels.schedule(
-            self.array, _integers(handles, "handles"), _integers(deadlines_ms, "deadlines")
-        )
+        self._kernels.schedule(self.array, _handles(handles), _integers(deadlines_ms, "deadlines"))
 
-    def cancel(self, handles: ArrayLike) -> int:
+    def cancel(self, handles: ArrayLike | Set[int]) -> int:
         """Cancel scheduled timers. Returns how many were still pending."""
-        batch = _integers(handles, "handles")
+        batch = _handles(handles)
         try:
             cancelled = self._kernels.cancel(self.array, batch)
         except (IndexError, ValueError) as error:
@@ -78,6 +79,8 @@ class FlatWheel:
 
     def advance(self, now_ms: int) -> Array:
         """The handles of the timers that are due, earliest first."""
+        if not isinstance(now_ms, _NUMBER):
+            raise TypeError(f"now_ms must be a number, not {reprlib.repr(now_ms)}")
         check_time(now_ms)
         if not now_ms >= nodes.time_of(self.array):
             raise ValueError(f"the time is {self.now_ms} ms, and cannot go back to {now_ms}")
@@ -123,6 +126,15 @@ def _blank_rows(count: int) -> Array:
     return memory[start : start - _CACHE_LINE_BYTES].view(np.int64).reshape(count, WIDTH)
 
 
+def _handles(values: Any) -> Array:
+    array = np.asarray(values)
+    if array.dtype.kind == "O" and isinstance(values, Set):  # or a dictionary's keys
+        return _handles(list(values))
+    if array.dtype.kind == "f" and (array != array.round()).any():
+        raise ValueError(f"handles must be whole numbers, not {reprlib.repr(values)}")
+    return _integers(array, "handles")
+
+
 def _integers(values: ArrayLike, name: str) -> Array:
     """The values as the kernels take them. A fraction rounds up, so that nothing fires early."""
     array = np.asarray(values)
@@ -137,5 +149,5 @@ def _integers(values: ArrayLike, name: str) -> Array:
 
 def _holds_numbers(array: Array) -> bool:
     if array.dtype.kind == "O":  # a set, say, or an integer too large for numpy
-        return all(isinstance(item, int | float) for item in array.flat)
+        return all(isinstance(item, _NUMBER) for item in array.flat)
     return array.dtype.kind in "iuf"

@@ -158,6 +158,29 @@ def test_a_handle_that_the_wheel_never_gave_out_damages_nothing(stranger):
     assert wheel.advance(5).tolist() == handles.tolist()
 
 
+@pytest.mark.parametrize("collect", [set, lambda handles: dict.fromkeys(handles).keys()])
+def test_handles_may_come_in_no_order(collect):
+    wheel = FlatWheel()
+    first, second, third = wheel.add([5, 5, 5]).tolist()
+    assert wheel.cancel(collect([])) == 0
+    assert wheel.cancel(collect([first, third])) == 2
+    assert wheel.advance(5).tolist() == [second]
+
+
+def test_a_fraction_of_a_handle_does_not_cancel_its_neighbour():
+    wheel = FlatWheel()
+    handles = wheel.add([5, 5])
+    with pytest.raises(ValueError, match="whole numbers"):
+        wheel.cancel([handles[0] + 0.5])
+    assert wheel.advance(5).tolist() == handles.tolist()
+
+
+@pytest.mark.parametrize("now_ms", [None, "5", [100]])
+def test_a_time_that_is_no_number_is_named(now_ms):
+    with pytest.raises(TypeError, match="now_ms must be a number"):
+        FlatWheel().advance(now_ms)
+
+
 def test_a_mistaken_capacity_is_named():
     with pytest.raises(TypeError, match="capacity=1000"):
         FlatWheel(1000)
