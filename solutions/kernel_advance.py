@@ -22,7 +22,8 @@ def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
         pop_bucket(wheel, now_ms)    the earliest queued bucket that is due by then, or NONE
         deadline_of(wheel, bucket)   when it came due
         set_time(wheel, time_ms)     move the wheel's time
-        is_empty(wheel, bucket), take_first(wheel, bucket)    DUE is a bucket too
+        is_empty(wheel, bucket)      DUE is a bucket too
+        take_first(wheel, bucket)    unlink the bucket's oldest node, and return it
         place(wheel, node)           judging by the wheel's time: to a lower level, or to DUE
         handle_of(wheel, node), release(wheel, node)
 

@@ -2,7 +2,7 @@ from purgatory_lab.timers.nodes import Array, first_free, handle_of, next_of, se
 
 
 def reserve_nodes(wheel: Array, handles: Array) -> None:
-    """Take a node off the free list for each cell of `handles`, and write its handle there.
+    """Take a node off the free list for each element of `handles`, and write its handle there.
 
     About 4 lines. The timer calls it before it adds timers. The free list is long enough.
 

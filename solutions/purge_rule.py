@@ -4,7 +4,7 @@ class PurgeRule:
 
         `advance_clock` calls it, holding no lock. `self.estimate` goes up by one for each
         operation that is watched, and only you can lower it. `self.num_delayed` of them are
-        still waiting. When you sweep, start the count afresh.
+        still waiting. After a sweep, it should count only the operations left on the lists.
 
         The keys are those of `self.watchers.sizes()`, and `self.watchers.drop_completed(key)`
         sweeps one list.

@@ -59,11 +59,13 @@ def _describe_numba(error: BaseException, exercise: Exercise, path: Path) -> str
     reason = next((line for line in reasons if not line.startswith("Failed in")), "")
     found = re.search(rf'{re.escape(path.name)}", line (\d+)', text)
     where = _at(int(found[1]) if found else None, exercise, path)
-    return (
-        f"numba cannot compile it: {reason[:300]}{where}"
-        "\n\nA kernel can use integers, its arrays, loops and the accessors. It cannot call a "
+    advice = (
+        "A kernel can use integers, its arrays, loops and the accessors. It cannot call a "
         "plain function of your own, and each variable must keep to one type."
     )
+    if any(":=" in line for line in linecache.getlines(str(path))):
+        advice = f"First try it without `:=`, which numba often stumbles on. {advice}"
+    return f"numba cannot compile it: {reason[:300]}{where}\n\n{advice}"
 
 
 def _named(error: BaseException) -> str:

@@ -96,8 +96,14 @@ def node_of(handle: Any) -> Any:
     return handle & NODE_MASK
 
 
+def check_timer(node: int) -> None:
+    if not FIRST_TIMER <= node <= NODE_MASK:
+        raise ValueError("this takes a timer's node: not a bucket, and not a handle")
+
+
 def release(wheel: Array, node: int) -> None:
     """Put a node that is in no bucket on the free list. Its handle is stale from now on."""
+    check_timer(node)
     wheel[cell(node, GENERATION)] = (wheel[cell(node, GENERATION)] + 1) & 0x7FFFFFFF
     wheel[cell(node, PREV)] = NONE
     wheel[cell(node, NEXT)] = wheel[_FIRST_FREE]
@@ -114,9 +120,10 @@ def link(wheel: Array, bucket: int, node: int) -> None:
 
 def unlink(wheel: Array, node: int) -> None:
     """Take a node out of whichever bucket it is in."""
+    check_timer(node)
     before, after = prev_of(wheel, node), next_of(wheel, node)
-    if node < FIRST_TIMER or before == NONE:
-        raise ValueError("cannot unlink a node that is already released, or is no timer")
+    if before == NONE:
+        raise ValueError("cannot unlink a node that is already released")
     wheel[cell(before, NEXT)] = after
     wheel[cell(after, PREV)] = before
 

@@ -30,13 +30,13 @@ def beside_2015(work: Mapping[tuple[str, str], Work]) -> Picture:
     """`work` is keyed by "few" or "many", and "old" or "new"."""
     rows = [f"{case} timeouts, {design} design" for case, design in _PUBLISHED]
     panels: dict[str, list[float | None]] = {
-        "Replayed: entries swept\na request (less is better)": [
+        "Replayed: entries swept\nper request (less is better)": [
             work[key].scanned for key in _PUBLISHED
         ],
-        "Replayed: heap pushes\na request (less is better)": [
+        "Replayed: heap pushes\nper request (less is better)": [
             work[key].pushes for key in _PUBLISHED
         ],
-        "Published: top requests\na second (more is better)": list(_PUBLISHED.values()),
+        "Published: top requests\nper second (more is better)": list(_PUBLISHED.values()),
     }
     picture = Picture(235)
     picture.title = "The old design swept the same live requests again and again"

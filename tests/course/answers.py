@@ -139,13 +139,16 @@ right("self.now_ms = bucket.expiry_ms", "self.now_ms = now_ms", "fired = self.du
 exercise("kernel_reserve")
 wrong("does the head move on", "        set_first_free(wheel, next_of(wheel, node))\n", "")
 wrong("number and its generation", "= handle_of(wheel, node)", "= node")
-wrong("Does every cell get a handle", "range(len(handles))", "range(1)")
+wrong("Does every element get a handle", "range(len(handles))", "range(1)")
 right("    for i in range…", "    node = first_free(wheel)\n    for i in range(handles.size):\n        handles[i] = handle_of(wheel, node)\n        node = next_of(wheel, node)\n    set_first_free(wheel, node)")
 
 exercise("kernel_cancel")
 wrong("somebody else's now", "handle_of(wheel, node) == handle", "True")
 wrong("already released", "unlink(wheel, node)\n            release(wheel, node)", "release(wheel, node)\n            unlink(wheel, node)")
 wrong("is a leak", "            release(wheel, node)\n", "")
+wrong("not a handle", "release(wheel, node)\n            cancelled", "release(wheel, handle)\n            cancelled")
+wrong("not a handle", "unlink(wheel, node)\n            release", "unlink(wheel, handle)\n            release")
+wrong("without `:=`", "def cancel", "def same(x):\n    return x\ndef cancel", "node = node_of(handle)", "same(node := node_of(handle))")
 right("def cancel", "import numba\n@numba.njit\ndef cancel", "if handle_of(wheel, node) == handle:", "if handle_of(wheel, node) != handle:\n            continue\n        else:")
 
 exercise("kernel_advance")
@@ -177,8 +180,8 @@ right("        while True:…", """\
             self.advance_clock()""")
 
 exercise("gauges")
-wrong("One counts entries", "sum(self.watchers.sizes().values())", "len(self.watchers.sizes())")
-wrong("One counts entries", "return len(self.timer)", "return self.watched")
+wrong("on each of its keys", "sum(self.watchers.sizes().values())", "len(self.watchers.sizes())")
+wrong("on each of its keys", "return len(self.timer)", "return self.watched")
 wrong("they are still there", "return len(self.timer)", "return self.estimate")
 wrong("changed size during iteration", "sum(self.watchers.sizes().values())", "sum(len(ops) for ops in self.watchers.lists.values())")
 right("sum(self.watchers.sizes().values())", "sum(size for _, size in self.watchers.sizes().items())")
@@ -186,7 +189,7 @@ right("sum(self.watchers.sizes().values())", "sum(size for _, size in self.watch
 exercise("purge_rule")
 wrong("more than the interval have finished", "> self.purge", ">= self.purge")
 wrong("Count operations, not entries", "self.estimate - pending >", "self.watched >")
-wrong("start afresh", "            self.estimate = pending\n", "")
+wrong("lower the estimate", "            self.estimate = pending\n", "")
 wrong("What should the estimate be?", "self.estimate = pending", "self.estimate = 0")
 right("        pending = self…", "        if self.estimate <= self.num_delayed + self.purge_interval:\n            return\n        list(map(self.watchers.drop_completed, self.watchers.sizes()))\n        self.estimate = self.num_delayed")
 

@@ -63,7 +63,7 @@ def check_kernel_reserve(judge: Judge) -> None:
 def _reserving(judge: Judge, new_wheel: NewWheel) -> None:
     wheel = new_wheel("Three handles are reserved from a free list of 8 nodes.")
     taken = {int(nodes.node_of(handle)) for handle in wheel.reserve(3)} - {nodes.NONE}
-    ask = "Does every cell get a handle, and does the head move on each time?"
+    ask = "Does every element get a handle, and does the head move on each time?"
     judge.expect("different nodes:", len(taken), 3, ask)
     judge.expect("nodes left on the list:", _free_nodes(wheel), 5, "Where is the head now?")
 
@@ -100,6 +100,10 @@ def _cancelling(judge: Judge, new_wheel: NewWheel) -> None:
     ask = "That node is somebody else's now. What tells the two handles apart?"
     judge.expect("it to return", wheel.cancel(old), 0, ask)
     judge.expect("timers firing at 9 ms:", len(wheel.advance(9)), 1, ask)
+
+    wheel = new_wheel("A timer on a reused node is cancelled. Its handle is not its node's number.")
+    wheel.cancel(wheel.add([5]))
+    judge.expect("it to return", wheel.cancel(wheel.add([9])), 1, "Which handle is valid now?")
 
     wheel = new_wheel("One batch holds a handle twice, and then another.")
     a, b = wheel.add([5, 6])

@@ -150,7 +150,7 @@ def check_gauges(judge: Judge) -> None:
     read(0, 0, "Both are properties that return a number.")
     judge.scenario("Two operations each watch the same three keys.")
     a, _ = park_all(purgatory, "ab", KEY, "orders-1", "orders-2")
-    read(6, 2, "One counts entries, and the other operations.")
+    read(6, 2, "`watched` counts an operation on each of its keys, and `num_delayed` only once.")
     judge.scenario("Of two operations on three keys, one is completed through one key.")
     a.ready = True
     purgatory.check_and_complete(KEY)
@@ -183,7 +183,7 @@ def check_purge_rule(judge: Judge) -> None:
     judge.scenario("The interval is 3. Of 13 operations on two keys each, 4 have finished.")
     finish(1, 18, "That is more than the interval. Is every list swept?")
     judge.scenario("The interval is 3. A sweep left 9 operations on two keys, and 3 more finish.")
-    finish(3, 18, "Did the count start afresh at the sweep?")
+    finish(3, 18, "Did the sweep lower the estimate?")
     judge.scenario("The interval is 3. A sweep left 9 operations on two keys, and 4 more finish.")
     finish(1, 10, "The 9 that were left still count as watched. What should the estimate be?")
 
