@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.report import document
 
 

@@ -19,8 +19,8 @@ from cosmic_ray import plugins
 from cosmic_ray.mutating import mutate_code
 
 from purgatory_lab.course.catalogue import Exercise, exercises
-from purgatory_lab.course.isolation import check_file
-from purgatory_lab.course.verdict import Status
+from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.checker.verdict import Status
 
 GOAL = 0.95
 

@@ -13,8 +13,8 @@ from rich.progress import track
 
 from purgatory_lab.cli.options import check_output
 from purgatory_lab.cli.terminal import console, new_table, plain, say
-from purgatory_lab.course.roster import Standing, learners_in, standings
-from purgatory_lab.course.storage import write_atomically
+from purgatory_lab.course.workspace.roster import LearnerRow, learner_rows, learners_in
+from purgatory_lab.course.workspace.storage import write_atomically
 
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_TEXT = re.compile(
@@ -34,7 +34,7 @@ def roster(
     learners, errors = learners_in(folder), console(stderr=True)
     rows = list(
         track(
-            standings(learners),
+            learner_rows(learners),
             "Checking",
             len(learners),
             console=errors,
@@ -42,7 +42,7 @@ def roster(
             disable=not errors.is_terminal,
         )
     )
-    table = new_table(field.name.replace("_", " ") for field in fields(Standing))
+    table = new_table(field.name.replace("_", " ") for field in fields(LearnerRow))
     for row in rows:
         table.add_row(*(plain("" if cell is None else cell) for cell in astuple(row)))
     console().print(table)
@@ -52,10 +52,10 @@ def roster(
         write_atomically(csv_file, _as_csv(rows))
 
 
-def _as_csv(rows: list[Standing]) -> bytes:
+def _as_csv(rows: list[LearnerRow]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(field.name for field in fields(Standing))
+    writer.writerow(field.name for field in fields(LearnerRow))
     for row in rows:
         writer.writerow(
             f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.match(cell) else cell

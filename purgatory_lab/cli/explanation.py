@@ -12,10 +12,9 @@ from rich.padding import Padding
 from purgatory_lab.cli.options import AsJson
 from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.oncall import report
-from purgatory_lab.oncall.diagnosis import missing
 from purgatory_lab.oncall.finding import Severity
-from purgatory_lab.oncall.reading import read_dump
-from purgatory_lab.oncall.snapshot import Dump, DumpError, Snapshot
+from purgatory_lab.oncall.readers.formats import read_dump
+from purgatory_lab.oncall.snapshot import DumpError
 
 _STYLES = {Severity.PROBLEM: "bold red", Severity.WARNING: "bold yellow", Severity.OK: "green"}
 
@@ -38,24 +37,23 @@ def explain(
         print(json.dumps(report.document(dumps), indent=2))
         return
     for dump in dumps:
-        for snapshot in dump.snapshots:
-            _print(dump, snapshot)
+        for page in report.pages(dump):
+            _print(page)
 
 
-def _print(dump: Dump, snapshot: Snapshot) -> None:
+def _print(page: report.Page) -> None:
     screen = console()
-    say(snapshot.source, "bold underline")
-    for finding in report.findings_of(dump, snapshot):
+    say(page.source, "bold underline")
+    for finding in page.findings:
         say(f"\n{finding.severity}", _STYLES[finding.severity])
         screen.print(Padding(plain(finding.text), (0, 0, 0, 2), expand=False))
-    if rows := report.timing_rows(snapshot):
+    if page.timings:
         table = new_table(["Request", "Timing"], report.COLUMNS)
-        for row in rows:
+        for row in page.timings:
             table.add_row(*map(plain, row))
         screen.print(table)
-        say(report.TABLE_NOTE, "dim")
-    for note in dump.notes + snapshot.remarks:
+    else:
+        say()
+    for note in page.notes:
         say(note)
-    if absent := missing(snapshot):
-        screen.print(plain(f"\nMissing, so not judged: {', '.join(absent)}."))
     say()

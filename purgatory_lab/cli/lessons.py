@@ -12,14 +12,14 @@ import typer
 
 from purgatory_lab.cli.options import AsJson, Folder
 from purgatory_lab.cli.terminal import say
-from purgatory_lab.course import progress
 from purgatory_lab.course.catalogue import Exercise, chapters, exercise_named, exercises
+from purgatory_lab.course.checker.verdict import Status, Verdict
 from purgatory_lab.course.doctor import examine
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.lab import next_notebook, run_lab
 from purgatory_lab.course.source import readable
-from purgatory_lab.course.verdict import Status, Verdict
-from purgatory_lab.course.workspace import DEFAULT_FOLDER, Workspace, find_root
+from purgatory_lab.course.workspace import progress
+from purgatory_lab.course.workspace.folder import DEFAULT_FOLDER, Workspace, find_root
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An exercise, as `status` lists it.")]
 

@@ -11,7 +11,7 @@ from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.mine import parts_of
 from purgatory_lab.course.workspace import Workspace
-from purgatory_lab.sim.reading import SettingsReader
+from purgatory_lab.runs.settings_reader import SettingsReader
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Folder = Annotated[

@@ -38,7 +38,7 @@ def serve(
     folder: Folder = None,
 ) -> None:
     """Run the broker on TCP, for real Kafka clients. Type `lag MS` to slow its last follower."""
-    from purgatory_lab.oncall.export import serve_metrics
+    from purgatory_lab.runs.prometheus import serve_metrics
     from purgatory_lab.server import Server, store
 
     reader = read_settings([], pairs or [])
@@ -79,7 +79,7 @@ def serve(
         )
         if sys.platform != "win32":
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)  # in the background, a read just fails
-        threading.Thread(target=_obey, args=(server,), daemon=True).start()
+        threading.Thread(target=_read_commands, args=(server,), daemon=True).start()
         while not threading.Event().wait(0.2):  # on Windows, Ctrl-C ends no untimed wait
             continue
 
@@ -104,7 +104,7 @@ def allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
-def _obey(server: "Server") -> None:
+def _read_commands(server: "Server") -> None:
     # Unbuffered, because Python cannot exit while a thread is inside sys.stdin.
     with contextlib.suppress(OSError):
         while typed := os.read(0, 1024):

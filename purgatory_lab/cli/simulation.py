@@ -11,7 +11,6 @@ from rich.table import Table
 
 from purgatory_lab import sim
 from purgatory_lab.broker import Parts
-from purgatory_lab.broker.trace import Kind
 from purgatory_lab.cli.options import (
     AsJson,
     Folder,
@@ -22,10 +21,11 @@ from purgatory_lab.cli.options import (
     read_settings,
 )
 from purgatory_lab.cli.terminal import console, new_table, plain, say
-from purgatory_lab.course.storage import write_atomically
+from purgatory_lab.course.workspace.storage import write_atomically
+from purgatory_lab.runs.settings import Settings
+from purgatory_lab.runs.settings_reader import SettingsReader
+from purgatory_lab.runs.trace import Kind
 from purgatory_lab.sim.limits import estimate_steps, refuse_if_too_large
-from purgatory_lab.sim.reading import SettingsReader
-from purgatory_lab.sim.settings import Settings
 
 _LONG_RUN_STEPS = 50_000
 _PLOT_TYPES = (".png", ".svg", ".pdf")
@@ -57,7 +57,7 @@ def simulate(
 
         Dashboard(blocking=settings.handler_mode == "block").draw(run).save(plot)
     if metrics:
-        from purgatory_lab.oncall.export import prometheus_text
+        from purgatory_lab.runs.prometheus import prometheus_text
 
         write_atomically(metrics, prometheus_text(run))
     if as_json:

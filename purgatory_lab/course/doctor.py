@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError, as_course_error
-from purgatory_lab.course.isolation import check_file
-from purgatory_lab.course.verdict import Status
-from purgatory_lab.course.workspace import Workspace, find_root
+from purgatory_lab.course.workspace.folder import Workspace, find_root
 
 _TRIAL_LIMIT_S = 120
 

@@ -6,10 +6,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from purgatory_lab.course import progress
 from purgatory_lab.course.catalogue import chapters, exercises
-from purgatory_lab.course.verdict import Status
-from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.checker.verdict import Status
+from purgatory_lab.course.workspace import Workspace, progress
 
 LAB_SETTINGS = Path(__file__).with_name("lab_settings")
 

@@ -7,13 +7,12 @@ from typing import Any
 import ipywidgets
 from IPython.display import display
 
-from purgatory_lab.course import progress
 from purgatory_lab.course.catalogue import Exercise, exercise_named
-from purgatory_lab.course.cells import CellRun, Cells
+from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import as_course_error
 from purgatory_lab.course.source import decode, readable
-from purgatory_lab.course.verdict import Status
-from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace import Workspace, progress
+from purgatory_lab.course.workspace.cells import CellRun, Cells
 
 _LOOKS = {
     Status.PASSED: ("✓", "#009E73"),

@@ -9,9 +9,9 @@ from typing import Any
 from purgatory_lab.broker.parts import Parts
 from purgatory_lab.course.assembly import assemble
 from purgatory_lab.course.catalogue import Exercise, exercise_named, exercises
-from purgatory_lab.course.progress import passed_copy
 from purgatory_lab.course.source import run_file
 from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace.progress import passed_copy
 from purgatory_lab.races.primitives import controlled
 
 END_OF_PART_ONE = 9

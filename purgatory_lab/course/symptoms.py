@@ -7,11 +7,11 @@ from typing import Any
 
 from purgatory_lab.course.assembly import assemble
 from purgatory_lab.course.catalogue import Exercise, exercise_named
-from purgatory_lab.course.checks import incidents
+from purgatory_lab.course.chapters import incidents
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.mine import load
-from purgatory_lab.course.progress import passed_copy
 from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace.progress import passed_copy
 from purgatory_lab.races import explore
 from purgatory_lab.races.primitives import controlled
 

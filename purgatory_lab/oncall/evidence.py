@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from purgatory_lab.oncall.request_log import SHORT_FETCHES
+from purgatory_lab.oncall.readers.request_log import SHORT_FETCHES
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 KINDS = ("Produce", "FetchConsumer", "FetchFollower", "Fetch")

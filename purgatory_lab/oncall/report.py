@@ -1,6 +1,7 @@
-"""An explanation, as one JSON document and as rows for a table."""
+"""An explanation, as one JSON document and as pages to read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from purgatory_lab.oncall import evidence
@@ -9,7 +10,7 @@ from purgatory_lab.oncall.finding import Finding, Severity
 from purgatory_lab.oncall.snapshot import Dump, Snapshot
 
 COLUMNS = ("p50", "p99", "mean", "max")
-TABLE_NOTE = (
+_TABLE_NOTE = (
     "In ms. Percentiles do not add up, and Fetch is FetchConsumer and FetchFollower together."
 )
 
@@ -19,6 +20,25 @@ _OTHER_KINDS_SHOWN = 3
 def findings_of(dump: Dump, snapshot: Snapshot) -> list[Finding]:
     damage = [Finding(Severity.WARNING, "damaged_input", text) for text in dump.damage]
     return diagnose(snapshot) + damage
+
+
+@dataclass(frozen=True)
+class Page:
+    """What is said about one broker, in order. The terminal and the notebook only style it."""
+
+    source: str
+    findings: list[Finding]
+    timings: list[list[str]]
+    notes: list[str]
+
+
+def pages(dump: Dump) -> Iterator[Page]:
+    for snapshot in dump.snapshots:
+        timings = timing_rows(snapshot)
+        notes = [*([_TABLE_NOTE] if timings else []), *dump.notes, *snapshot.remarks]
+        if absent := missing(snapshot):
+            notes.append(f"Missing, so not judged: {', '.join(absent)}.")
+        yield Page(snapshot.source, findings_of(dump, snapshot), timings, notes)
 
 
 def document(dumps: Sequence[Dump]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from purgatory_lab.broker.metrics import TIMINGS
+from purgatory_lab.runs.metrics import TIMINGS
 
 MAX_BROKERS = 200
 MAX_READINGS = 20_000

@@ -9,7 +9,7 @@ from purgatory_lab.oncall.finding import (
     Finding,
     Severity,
 )
-from purgatory_lab.oncall.request_log import SHORT_FETCHES
+from purgatory_lab.oncall.readers.request_log import SHORT_FETCHES
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 

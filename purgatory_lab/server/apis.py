@@ -24,10 +24,11 @@ from purgatory_lab.server.wire import APIS, BadRequest, Envelope
 Fields = dict[str, Any]
 
 _EARLIEST, _LATEST = -2, -1
+_PRODUCE_KEY = 0
 
 
 @dataclass(frozen=True)
-class Call:
+class ApiCall:
     envelope: Envelope
     exchange: Exchange
     address: tuple[str, int]  # ours, as this client reached it
@@ -60,7 +61,7 @@ class DataApis:
         self._broker, self._store, self._pool = broker, store, pool
         self._producer_ids = itertools.count()
 
-    def table(self) -> Mapping[str, Callable[[Call], None]]:
+    def table(self) -> Mapping[str, Callable[[ApiCall], None]]:
         return {
             "ApiVersions": self._api_versions,
             "Metadata": self._metadata,
@@ -71,7 +72,7 @@ class DataApis:
             "DeleteRecords": self._delete_records,
         }
 
-    def _api_versions(self, call: Call) -> None:
+    def _api_versions(self, call: ApiCall) -> None:
         known = call.envelope.version in call.envelope.api.versions
         call.reply(
             error_code=(Error.NONE if known else Error.UNSUPPORTED_VERSION).value,
@@ -79,14 +80,14 @@ class DataApis:
                 # As Kafka 4 does: librdkafka will not compress unless Produce seems to start at 0.
                 {
                     "api_key": key,
-                    "min_version": key and api.versions[0],
+                    "min_version": 0 if key == _PRODUCE_KEY else api.versions[0],
                     "max_version": api.versions[-1],
                 }
                 for key, api in APIS.items()
             ],
         )
 
-    def _metadata(self, call: Call) -> None:
+    def _metadata(self, call: ApiCall) -> None:
         asked = call.body.topics
         everything = asked is None or (not asked and call.envelope.version == 0)
         names = list(self._store.topics) if everything else dict.fromkeys(t.name for t in asked)
@@ -109,13 +110,13 @@ class DataApis:
                 "isr_nodes": sorted(partition.isr),
             }
 
-    def _init_producer_id(self, call: Call) -> None:
+    def _init_producer_id(self, call: ApiCall) -> None:
         if call.body.transactional_id is None:
             call.reply(producer_id=next(self._producer_ids), producer_epoch=0)
         else:
             call.reply(error_code=Error.TRANSACTIONAL_ID_AUTHORIZATION_FAILED.value)
 
-    def _produce(self, call: Call) -> None:
+    def _produce(self, call: ApiCall) -> None:
         accepted, refused = {}, {}
         for topic in call.body.topic_data:
             for share in topic.partition_data:
@@ -146,7 +147,7 @@ class DataApis:
         for key in accepted:
             self._store.measure(key)
 
-    def _fetch(self, call: Call) -> None:
+    def _fetch(self, call: ApiCall) -> None:
         body = call.body
         wanted = {
             (key := TopicPartition(topic.topic, share.partition)): FetchPartition(
@@ -172,7 +173,7 @@ class DataApis:
         request = FetchRequest([*wanted.values()], body.min_bytes, body.max_wait_ms, body.max_bytes)
         self._pool.ask_broker(call.exchange, request, reply)
 
-    def _list_offsets(self, call: Call) -> None:
+    def _list_offsets(self, call: ApiCall) -> None:
         rows = (
             (key, self._offset_at(key, p.timestamp)) for key, p in by_key(call.body.topics).items()
         )
@@ -193,7 +194,7 @@ class DataApis:
                     return {"offset": max(offset, start), "timestamp": found}
         return {}
 
-    def _delete_records(self, call: Call) -> None:
+    def _delete_records(self, call: ApiCall) -> None:
         def reply(results: Any) -> None:
             rows = (
                 (key, {"error_code": result.error.value, "low_watermark": result.low_watermark})

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from purgatory_lab.server import wire
-from purgatory_lab.server.apis import Call
+from purgatory_lab.server.apis import ApiCall
 from purgatory_lab.server.handlers import Exchange, HandlerPool
 
 MAX_CONNECTIONS = 5000
@@ -17,7 +17,7 @@ logger = logging.getLogger("purgatory_lab")
 
 
 class Connections:
-    def __init__(self, pool: HandlerPool, apis: Mapping[str, Callable[[Call], None]]) -> None:
+    def __init__(self, pool: HandlerPool, apis: Mapping[str, Callable[[ApiCall], None]]) -> None:
         self._pool, self._apis = pool, apis
         self._open: set[asyncio.StreamWriter] = set()
         self._numbers = itertools.count(1)
@@ -67,4 +67,4 @@ class Connections:
     def _dispatch(
         self, envelope: wire.Envelope, address: tuple[str, int], exchange: Exchange
     ) -> None:
-        self._apis[envelope.api.name](Call(envelope, exchange, address))
+        self._apis[envelope.api.name](ApiCall(envelope, exchange, address))

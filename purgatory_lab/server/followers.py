@@ -4,11 +4,11 @@ they keep no copy: they only report how far they have read."""
 import asyncio
 from collections.abc import Callable
 
-from purgatory_lab.broker import FetchPartition, FetchRequest, TopicPartition
+from purgatory_lab.broker import FetchRequest, TopicPartition
 from purgatory_lab.broker.messages import Response
+from purgatory_lab.runs.fetching import first_follower_fetch, next_fetch
+from purgatory_lab.runs.settings import Settings
 from purgatory_lab.server.handlers import HandlerPool
-from purgatory_lab.sim.clients import advanced, follower_request
-from purgatory_lab.sim.settings import Settings
 
 _LAG_STEP_S = 0.05  # how soon a change of lag is noticed
 
@@ -20,12 +20,10 @@ async def follow(
     replica_id: int,
     lag_ms: Callable[[], float],
 ) -> None:
-    wanted = [FetchPartition(key, 0, settings.replica_fetch_max_bytes) for key in keys]
+    request: FetchRequest | None = first_follower_fetch(settings, keys, replica_id)
     loop = asyncio.get_running_loop()
-    while True:
-        request = follower_request(settings, wanted, replica_id)
-        response = await _fetch(pool, request)
-        wanted, served = advanced(request, response)
+    while request:
+        request, served = next_fetch(request, await _fetch(pool, request))
         received_s = loop.time()
         while served and (left_s := received_s + lag_ms() / 1000 - loop.time()) > 0:
             await asyncio.sleep(min(left_s, _LAG_STEP_S))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from purgatory_lab.broker import Error, ReplicaManager, TopicPartition
 from purgatory_lab.broker.coordinator import GroupCoordinator
 from purgatory_lab.broker.group import JoinRequest, JoinResult
-from purgatory_lab.server.apis import Call, by_key, by_topic
+from purgatory_lab.server.apis import ApiCall, by_key, by_topic
 
 MAX_COMMIT_METADATA = 4096
 
@@ -14,7 +14,7 @@ class GroupApis:
     def __init__(self, coordinator: GroupCoordinator, broker: ReplicaManager) -> None:
         self._coordinator, self._broker = coordinator, broker
 
-    def table(self) -> Mapping[str, Callable[[Call], None]]:
+    def table(self) -> Mapping[str, Callable[[ApiCall], None]]:
         return {
             "FindCoordinator": self._find_coordinator,
             "JoinGroup": self._join,
@@ -25,10 +25,10 @@ class GroupApis:
             "OffsetFetch": self._committed,
         }
 
-    def _find_coordinator(self, call: Call) -> None:
+    def _find_coordinator(self, call: ApiCall) -> None:
         call.reply(node_id=0, host=call.address[0], port=call.address[1])
 
-    def _join(self, call: Call) -> None:
+    def _join(self, call: ApiCall) -> None:
         def reply(result: JoinResult) -> None:
             call.reply(
                 error_code=result.error.value,
@@ -52,7 +52,7 @@ class GroupApis:
         )
         self._coordinator.join(request, reply)
 
-    def _sync(self, call: Call) -> None:
+    def _sync(self, call: ApiCall) -> None:
         body = call.body
         self._coordinator.sync(
             body.group_id,
@@ -62,17 +62,17 @@ class GroupApis:
             lambda error, assignment: call.reply(error_code=error.value, assignment=assignment),
         )
 
-    def _heartbeat(self, call: Call) -> None:
+    def _heartbeat(self, call: ApiCall) -> None:
         body = call.body
         error = self._coordinator.heartbeat(body.group_id, body.member_id, body.generation_id)
         call.reply(error_code=error.value)
 
-    def _leave(self, call: Call) -> None:
+    def _leave(self, call: ApiCall) -> None:
         call.reply(
             error_code=self._coordinator.leave(call.body.group_id, call.body.member_id).value
         )
 
-    def _commit(self, call: Call) -> None:
+    def _commit(self, call: ApiCall) -> None:
         body, errors, offsets = call.body, {}, {}
         for key, share in by_key(body.topics).items():
             if key not in self._broker.partitions:
@@ -86,7 +86,7 @@ class GroupApis:
         errors |= dict.fromkeys(offsets, error)
         call.reply(topics=by_topic((key, {"error_code": e.value}) for key, e in errors.items()))
 
-    def _committed(self, call: Call) -> None:
+    def _committed(self, call: ApiCall) -> None:
         offsets, topics = self._coordinator.committed(call.body.group_id), call.body.topics
         if topics is not None:
             keys = (TopicPartition(t.name, index) for t in topics for index in t.partition_indexes)

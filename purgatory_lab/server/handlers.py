@@ -14,15 +14,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from purgatory_lab.broker import ReplicaManager
-from purgatory_lab.broker.messages import ProduceRequest, Request, Response
-from purgatory_lab.broker.trace import (
+from purgatory_lab.broker.messages import Request, Response
+from purgatory_lab.runs.releases import Releases
+from purgatory_lab.runs.trace import (
     Kind,
-    Release,
     RequestTrace,
     Totals,
-    first_error,
     kind_and_keys,
-    record_bytes,
 )
 
 RECENT_REQUESTS = 5000
@@ -44,10 +42,10 @@ class Exchange:
 
 class HandlerPool:
     def __init__(self, broker: ReplicaManager, threads: int, blocking: bool) -> None:
-        self._broker, self._clock, self._blocking = broker, broker.clock, blocking
+        self._clock, self._blocking = broker.clock, blocking
         self._queue: queue.SimpleQueue[Exchange | None] = queue.SimpleQueue()
         self._closing = threading.Event()
-        self._here = threading.local()  # what this thread is doing, which is what releases others
+        self._releases = Releases(broker)
         self._lock = threading.Lock()
         self._recent: deque[RequestTrace] = deque()
         self._totals = Totals()
@@ -79,23 +77,16 @@ class HandlerPool:
                 self._recent.popleft().released_by = None  # or the chain would keep them all
 
         def respond(response: Response) -> None:
-            event, current = getattr(self._here, "doing", (Release.DEADLINE, None))
             with self._lock:
                 trace.answered_ms = self._clock.now_ms
                 self._mark_handled(trace, trace.answered_ms)
-                trace.release = Release.AT_ONCE if current is trace else event
-                trace.released_by = None if current is trace else current
-                trace.error = first_error(response)
-                trace.size_bytes = record_bytes(request, response)
+                self._releases.note_answer(trace, request, response)
             reply(response)
 
-        is_produce = isinstance(request, ProduceRequest)
-        self._here.doing = (Release.APPEND if is_produce else Release.HIGH_WATERMARK, trace)
-        self._broker.handle(request, respond)
+        self._releases.handle(request, trace, respond)
 
     def shrink_isrs(self) -> None:
-        self._here.doing = (Release.ISR_SHRINK, None)
-        self._broker.shrink_isrs()
+        self._releases.shrink_isrs()
 
     def note_sent(self, exchange: Exchange) -> None:
         if trace := exchange.trace:

@@ -11,17 +11,16 @@ from dataclasses import replace
 from typing import Any, Self
 
 from purgatory_lab.broker import Parts, TopicPartition
-from purgatory_lab.broker.trace import IsrChange, PurgatoryTrace, Trace
+from purgatory_lab.runs.run import Run
+from purgatory_lab.runs.settings import RULES, Settings, SettingsError, isr_check_period_ms
+from purgatory_lab.runs.settings_reader import settings_from
+from purgatory_lab.runs.trace import IsrChange, PurgatoryTrace, Trace
 from purgatory_lab.server import store
 from purgatory_lab.server.apis import DataApis
 from purgatory_lab.server.connections import Connections
 from purgatory_lab.server.followers import follow
 from purgatory_lab.server.group_apis import GroupApis
 from purgatory_lab.server.handlers import HandlerPool
-from purgatory_lab.sim import Run, SettingsError
-from purgatory_lab.sim.limits import isr_check_period_ms
-from purgatory_lab.sim.reading import settings_from
-from purgatory_lab.sim.settings import RULES, Settings
 
 _DEFAULTS = {"log.segment.bytes": 8 * 1024 * 1024}
 _LIMITS = {"partitions": store.MAX_PARTITIONS, "replication.factor": 5, "num.io.threads": 256}

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 
 from purgatory_lab.broker import Batch, Error, ReplicaManager, TopicPartition
-from purgatory_lab.sim.settings import Settings
+from purgatory_lab.runs.settings import Settings
 
 MAX_TOPICS = 100
 MAX_PARTITIONS = 100  # in a topic

@@ -121,7 +121,8 @@ class _Lengths:
     def _length(self, layout: str, field: dict[str, Any]) -> int:
         (length,) = struct.unpack_from(layout, self._frame, self._position)
         self._position += struct.calcsize(layout)
-        if length < -self._covers(field.get("nullableVersions", "none")):
+        is_null = length == -1 and self._covers(field.get("nullableVersions", "none"))
+        if length < 0 and not is_null:
             raise ValueError(f"it has a length of {length}")
         return max(int(length), 0)
 

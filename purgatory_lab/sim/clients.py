@@ -4,7 +4,6 @@ import itertools
 import math
 import random
 from collections import deque
-from dataclasses import replace
 from functools import partial
 
 from purgatory_lab.broker.log import Batch
@@ -12,15 +11,14 @@ from purgatory_lab.broker.messages import (
     Error,
     FetchPartition,
     FetchRequest,
-    FetchResult,
     ProduceRequest,
     Response,
     TopicPartition,
 )
-from purgatory_lab.broker.trace import RequestTrace
+from purgatory_lab.runs.fetching import first_follower_fetch, next_fetch
+from purgatory_lab.runs.trace import RequestTrace
 from purgatory_lab.sim.cluster import Cluster
 from purgatory_lab.sim.network import Connection
-from purgatory_lab.sim.settings import Settings
 
 
 class Producers:
@@ -87,69 +85,33 @@ Delivery = tuple[TopicPartition, int, int, float]  # first offset, end offset, t
 
 class Fetcher:
     """A consumer or a follower: it asks again as soon as it is answered, or after `lag_ms`
-    if the answer held records. It gives up a partition that returns an error."""
+    if the answer held records."""
 
     def __init__(self, cluster: Cluster, name: str, first: FetchRequest, lag_ms: float = 0) -> None:
         self._cluster = cluster
         self._connection = cluster.network.connect(name)
-        self._request = first
         self._lag_ms = lag_ms
         self.deliveries: list[Delivery] = []
-        self._fetch()
+        self._fetch(first)
 
-    def _fetch(self) -> None:
-        if self._request.partitions:
-            self._cluster.network.send(self._connection, self._request, self._answered)
+    def _fetch(self, request: FetchRequest | None) -> None:
+        if request:
+            self._cluster.network.send(self._connection, request, partial(self._answered, request))
 
-    def _answered(self, response: Response) -> None:
-        wanted, served = advanced(self._request, response)
-        if self._request.replica_id is None:
+    def _answered(self, request: FetchRequest, response: Response) -> None:
+        following, served = next_fetch(request, response)
+        if request.replica_id is None:
             self.deliveries += [(*span, self._cluster.loop.now_ms) for span in served]
-        self._request = replace(self._request, partitions=wanted)
         if served and self._lag_ms:
-            self._cluster.loop.after(self._lag_ms, self._fetch)
+            self._cluster.loop.after(self._lag_ms, self._fetch, following)
         else:
-            self._fetch()
-
-
-def advanced(
-    request: FetchRequest, response: Response
-) -> tuple[list[FetchPartition], list[tuple[TopicPartition, int, int]]]:
-    """What to ask for next, and the offsets that each partition has just served."""
-    waiting, fed, served = [], [], []
-    for wanted in request.partitions:
-        result = response[wanted.key]
-        if not isinstance(result, FetchResult):
-            continue
-        start = result.log_start_offset
-        if result.records is None and start <= wanted.offset:
-            continue
-        offset = result.records.next_offset if result.records else start  # those were deleted
-        following = FetchPartition(wanted.key, offset, wanted.max_bytes, wanted.leader_epoch, start)
-        if result.records and offset > wanted.offset:
-            fed.append(following)
-            served.append((wanted.key, wanted.offset, offset))
-        else:
-            waiting.append(following)
-    # Served partitions go last, so that a full response starves none of them.
-    return waiting + fed, served
-
-
-def follower_request(s: Settings, wanted: list[FetchPartition], replica_id: int) -> FetchRequest:
-    return FetchRequest(
-        wanted,
-        s.replica_fetch_min_bytes,
-        s.replica_fetch_wait_max_ms,
-        s.replica_fetch_response_max_bytes,
-        replica_id,
-    )
+            self._fetch(following)
 
 
 def start_followers(cluster: Cluster) -> None:
     s = cluster.settings
-    wanted = [FetchPartition(key, 0, s.replica_fetch_max_bytes, 0) for key in cluster.keys]
     for replica_id in range(1, s.replication_factor):
-        request = follower_request(s, wanted, replica_id)
+        request = first_follower_fetch(s, cluster.keys, replica_id)
         lag_ms = s.follower_lag_ms if replica_id == s.replication_factor - 1 else 0
         Fetcher(cluster, f"follower {replica_id}", request, lag_ms)
 

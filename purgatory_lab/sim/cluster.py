@@ -6,20 +6,17 @@ from functools import partial
 
 from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartition
 from purgatory_lab.broker.parts import Parts
-from purgatory_lab.broker.trace import (
-    IsrChange,
-    PurgatoryTrace,
-    Release,
-    RequestTrace,
-    Trace,
-    record_bytes,
-)
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
+from purgatory_lab.runs.releases import Releases
+from purgatory_lab.runs.settings import Settings, isr_check_period_ms
+from purgatory_lab.runs.trace import (
+    IsrChange,
+    PurgatoryTrace,
+    Trace,
+)
 from purgatory_lab.sim.events import BrokerClock, EventLoop
-from purgatory_lab.sim.limits import isr_check_period_ms
-from purgatory_lab.sim.network import Call, Network
-from purgatory_lab.sim.settings import Settings
+from purgatory_lab.sim.network import InFlight, Network
 
 TOPIC = "orders"
 
@@ -39,9 +36,7 @@ class Cluster:
             self.broker.create_partition(key, range(settings.replication_factor))
         self._purgatories: list[DelayedOperationPurgatory] = []
         self._alarms_ms: dict[str, float] = {}
-        # What the broker is doing now: any response that appears was released by this.
-        self._event = Release.DEADLINE
-        self._current: RequestTrace | None = None
+        self._releases = Releases(self.broker)
         self.track(self.broker.fetch_purgatory)
         self.track(self.broker.produce_purgatory)
         self.loop.after(isr_check_period_ms(settings), self._check_isrs)
@@ -56,7 +51,8 @@ class Cluster:
 
     def act(self, action: Callable[[], None]) -> None:
         """Do something to the broker that is neither a produce nor a fetch."""
-        self._during(Release.DEADLINE, None, action)
+        action()
+        self._read_gauges()
         self._reset_alarms()
 
     def stall_log(self, key: TopicPartition, duration_ms: float) -> None:
@@ -68,33 +64,19 @@ class Cluster:
             self.stall_log(key, self.settings.disk_stall_ms)
         self.loop.after(_STALL_PERIOD_MS, self._stall_disk)
 
-    def _handle(self, call: Call) -> None:
-        trace = call.trace
-        if isinstance(call.request, ProduceRequest):
-            event, purgatory = Release.APPEND, self.broker.produce_purgatory
-        else:
-            event, purgatory = Release.HIGH_WATERMARK, self.broker.fetch_purgatory
-        respond = partial(self._respond, call)
-        self._during(event, trace, partial(self.broker.handle, call.request, respond))
-        if trace.release is None:  # parked, perhaps with an earlier deadline than any other
+    def _handle(self, call: InFlight) -> None:
+        self._releases.handle(call.request, call.trace, partial(self._respond, call))
+        self._read_gauges()
+        if call.trace.release is None:  # parked, perhaps with an earlier deadline than any other
+            is_produce = isinstance(call.request, ProduceRequest)
+            purgatory = self.broker.produce_purgatory if is_produce else self.broker.fetch_purgatory
             self._set_alarm(purgatory, self._alarms_ms[purgatory.name])
 
-    def _respond(self, call: Call, response: Response) -> None:
-        trace = call.trace
-        if trace.release is not None:
-            raise RuntimeError(f"a {trace.kind} request from {trace.client} was answered twice")
-        if trace is self._current:
-            trace.release = Release.AT_ONCE
-        else:
-            trace.release, trace.released_by = self._event, self._current
-        trace.size_bytes = record_bytes(call.request, response)
+    def _respond(self, call: InFlight, response: Response) -> None:
+        self._releases.note_answer(call.trace, call.request, response)
         self.network.respond(call, response)
 
-    def _during(
-        self, event: Release, current: RequestTrace | None, action: Callable[[], None]
-    ) -> None:
-        self._event, self._current = event, current
-        action()
+    def _read_gauges(self) -> None:
         # A blocked handler waits on the same conditions, so the purgatory stands in for its
         # condition variable. The broker being modelled has no purgatory to report on.
         if self.settings.handler_mode == "park":
@@ -115,7 +97,8 @@ class Cluster:
         if alarm_ms != self._alarms_ms[purgatory.name]:  # an earlier alarm replaced this one
             return
         del self._alarms_ms[purgatory.name]
-        self._during(Release.DEADLINE, None, purgatory.advance_clock)
+        purgatory.advance_clock()
+        self._read_gauges()
         if self.settings.handler_mode == "park":
             produce = purgatory is self.broker.produce_purgatory  # Kafka counts its partitions
             expired = self.broker.expired_produces.total() if produce else purgatory.timer.expired
@@ -124,11 +107,14 @@ class Cluster:
         self._reset_alarms()  # a callback may have parked something elsewhere
 
     def _reset_alarms(self) -> None:
-        for purgatory in self._purgatories[2:]:  # produces and fetches are parked only by _handle
-            self._set_alarm(purgatory, self._alarms_ms[purgatory.name])
+        set_by_handle = (self.broker.produce_purgatory, self.broker.fetch_purgatory)
+        for purgatory in self._purgatories:
+            if purgatory not in set_by_handle:
+                self._set_alarm(purgatory, self._alarms_ms[purgatory.name])
 
     def _check_isrs(self) -> None:
-        self._during(Release.ISR_SHRINK, None, self.broker.shrink_isrs)
+        self._releases.shrink_isrs()
+        self._read_gauges()
         self.loop.after(isr_check_period_ms(self.settings), self._check_isrs)
 
     def _record_isr(self, key: TopicPartition, isr: list[int]) -> None:

@@ -1,6 +1,6 @@
 """Refuses a run that is too large, before it starts."""
 
-from purgatory_lab.sim.settings import Settings, SettingsError
+from purgatory_lab.runs.settings import Settings, SettingsError, isr_check_period_ms
 
 MAX_STEPS = 2_000_000
 _LOOKUPS_PER_STEP = 10
@@ -43,10 +43,6 @@ def estimate_steps(s: Settings) -> int:
     beats = s.group_members * s.duration_ms / (cycle_ms + round_trip_ms)
     lookups += beats * (3 * _LOOKUPS_PER_STEP + s.group_members)
     return round(produces + fetches + isr_checks + reaper_wakes + lookups / _LOOKUPS_PER_STEP)
-
-
-def isr_check_period_ms(settings: Settings) -> int:
-    return max(1, settings.replica_lag_time_max_ms // 2)
 
 
 def refuse_if_too_large(settings: Settings) -> None:

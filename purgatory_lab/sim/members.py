@@ -7,7 +7,7 @@ from functools import partial
 from purgatory_lab.broker.coordinator import GroupCoordinator
 from purgatory_lab.broker.group import JoinRequest, JoinResult
 from purgatory_lab.broker.messages import Error
-from purgatory_lab.broker.trace import Deletion, Doing, MemberEvent
+from purgatory_lab.runs.trace import Deletion, Doing, MemberEvent
 from purgatory_lab.sim.cluster import Cluster
 
 _GROUP = "readers"

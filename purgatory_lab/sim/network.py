@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from purgatory_lab.broker.messages import ProduceRequest, Request, Response, TopicPartition
-from purgatory_lab.broker.trace import Kind, RequestTrace, Trace, first_error, kind_and_keys
+from purgatory_lab.runs.settings import Settings
+from purgatory_lab.runs.trace import Kind, RequestTrace, Trace, kind_and_keys
 from purgatory_lab.sim.events import EventLoop
-from purgatory_lab.sim.settings import Settings
 
 OnResponse = Callable[[Response], None]
 
@@ -38,12 +38,12 @@ class NetworkThread:
 class Connection:
     client: str
     thread: NetworkThread
-    unread: deque["Call"] = field(default_factory=deque)
+    unread: deque["InFlight"] = field(default_factory=deque)
     muted: bool = False
 
 
 @dataclass(slots=True)
-class Call:
+class InFlight:
     request: Request
     trace: RequestTrace
     connection: Connection
@@ -55,7 +55,7 @@ class Network:
     """`handle` is given each call once a handler has worked on it. It must lead to `respond`."""
 
     def __init__(
-        self, settings: Settings, loop: EventLoop, trace: Trace, handle: Callable[[Call], None]
+        self, settings: Settings, loop: EventLoop, trace: Trace, handle: Callable[[InFlight], None]
     ) -> None:
         self._settings = settings
         self._loop = loop
@@ -63,8 +63,8 @@ class Network:
         self._handle = handle
         self._threads: list[NetworkThread] = []
         self._connections = 0
-        self._queue: deque[Call] = deque()
-        self._waiting_for_room: deque[Call] = deque()
+        self._queue: deque[InFlight] = deque()
+        self._waiting_for_room: deque[InFlight] = deque()
         self._idle_handlers: list[int] = []
         self._handlers_started = 0
         self.log_busy_until_ms: dict[TopicPartition, float] = {}
@@ -82,19 +82,17 @@ class Network:
         kind, keys = kind_and_keys(request)
         trace = RequestTrace(kind, connection.client, keys, self._loop.now_ms)
         self._trace.requests.append(trace)
-        call = Call(request, trace, connection, on_response)
+        call = InFlight(request, trace, connection, on_response)
         self._loop.after(self._settings.network_delay_ms, self._arrive, call)
         return trace
 
-    def respond(self, call: Call, response: Response) -> None:
-        trace = call.trace
-        trace.answered_ms = self._loop.now_ms
-        trace.error = first_error(response)
+    def respond(self, call: InFlight, response: Response) -> None:
+        call.trace.answered_ms = self._loop.now_ms
         if call.holds_handler:
             self._free_handler(call)
         call.connection.thread.do(partial(self._write, call, response))
 
-    def _arrive(self, call: Call) -> None:
+    def _arrive(self, call: InFlight) -> None:
         call.connection.unread.append(call)
         call.connection.thread.do(partial(self._read, call.connection))
 
@@ -131,26 +129,26 @@ class Network:
         self._handlers_started += 1
         return self._handlers_started - 1
 
-    def _work_ms(self, call: Call) -> float:
+    def _work_ms(self, call: InFlight) -> float:
         if self.log_busy_until_ms and call.trace.kind is Kind.PRODUCE:
             until_ms = max(self.log_busy_until_ms.get(key, 0) for key in call.trace.keys)
             return max(self._settings.handler_ms, until_ms - self._loop.now_ms)
         return self._settings.handler_ms
 
-    def _finish_work(self, call: Call) -> None:
+    def _finish_work(self, call: InFlight) -> None:
         call.trace.waiting_ms = self._loop.now_ms
         call.holds_handler = True
         self._handle(call)
         if call.holds_handler and self._settings.handler_mode == "park":
             self._free_handler(call)
 
-    def _free_handler(self, call: Call) -> None:
+    def _free_handler(self, call: InFlight) -> None:
         call.holds_handler = False
         call.trace.handled_ms = self._loop.now_ms
         heapq.heappush(self._idle_handlers, call.trace.handler)
         self._dispatch()
 
-    def _write(self, call: Call, response: Response) -> None:
+    def _write(self, call: InFlight, response: Response) -> None:
         call.trace.sent_ms = self._loop.now_ms
         call.connection.muted = False
         if isinstance(call.request, ProduceRequest) and call.request.acks == 0:
@@ -160,6 +158,6 @@ class Network:
             self._loop.after(self._settings.network_delay_ms, self._receive, call, response)
         self._read(call.connection)
 
-    def _receive(self, call: Call, response: Response) -> None:
+    def _receive(self, call: InFlight, response: Response) -> None:
         call.trace.received_ms = self._loop.now_ms
         call.on_response(response)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.broker.trace import Kind
+from purgatory_lab.runs.trace import Kind
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.views import lanes
 from purgatory_lab.views.live import Live, slider

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.broker.trace import Kind
+from purgatory_lab.runs.trace import Kind
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.timers import HeapTimer
 from purgatory_lab.views import lanes

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from purgatory_lab.broker.trace import Kind, Release, RequestTrace
+from purgatory_lab.runs.trace import Kind, Release, RequestTrace
 from purgatory_lab.sim import Run
 from purgatory_lab.views.picture import (
     BACKLOG,

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from purgatory_lab.broker.trace import Kind
+from purgatory_lab.runs.trace import Kind
 from purgatory_lab.views import lanes
 from purgatory_lab.views.live import Live, slider
 from purgatory_lab.views.picture import Picture

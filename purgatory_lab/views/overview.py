@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.broker.trace import Gauge, Kind
+from purgatory_lab.runs.trace import Gauge, Kind
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.views import lanes
 from purgatory_lab.views.fetch import fetch_headline, fetch_sliders

@@ -5,9 +5,8 @@ import io
 from typing import Any
 
 from purgatory_lab.oncall import report
-from purgatory_lab.oncall.diagnosis import missing
 from purgatory_lab.oncall.finding import Severity
-from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.recordings import RECORDED_BROKERS, recorded_dump
 from purgatory_lab.oncall.snapshot import DumpError
 from purgatory_lab.views.live import paragraph, with_still
@@ -22,25 +21,23 @@ def explanation_html(data: bytes, source: str) -> str:
     except DumpError as error:
         return paragraph(str(error))
     blocks = []
-    for snapshot in dump.snapshots:
-        blocks.append(f"<h4>{html.escape(snapshot.source)}</h4>")
-        for finding in report.findings_of(dump, snapshot):
+    for page in report.pages(dump):
+        blocks.append(f"<h4>{html.escape(page.source)}</h4>")
+        for finding in page.findings:
             style = (
                 f"border-left:4px solid {_COLOURS[finding.severity]};padding-left:8px;margin:6px 0"
             )
             blocks.append(
                 f'<div style="{style}">{paragraph(f"{finding.severity}: {finding.text}")}</div>'
             )
-        if rows := report.timing_rows(snapshot):
+        if page.timings:
             cells = (
                 "".join(f'<td style="padding:0 8px">{html.escape(cell)}</td>' for cell in row)
-                for row in [["", "", *report.COLUMNS], *rows]
+                for row in [["", "", *report.COLUMNS], *page.timings]
             )
-            table = f'<table style="line-height:1.4"><tr>{"</tr><tr>".join(cells)}</tr></table>'
-            blocks += [table, paragraph(report.TABLE_NOTE)]
-        blocks += map(paragraph, dump.notes + snapshot.remarks)
-        if absent := missing(snapshot):
-            blocks.append(paragraph(f"Missing, so not judged: {', '.join(absent)}."))
+            rows = "</tr><tr>".join(cells)
+            blocks.append(f'<table style="line-height:1.4"><tr>{rows}</tr></table>')
+        blocks += map(paragraph, page.notes)
     return "".join(blocks)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from matplotlib.lines import Line2D
 
 from purgatory_lab.broker import Error, Parts
-from purgatory_lab.broker.trace import Kind, Release
+from purgatory_lab.runs.trace import Kind, Release
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.views import lanes
 from purgatory_lab.views.live import Live, choice, slider

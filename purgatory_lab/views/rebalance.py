@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.broker.trace import Doing
+from purgatory_lab.runs.trace import Doing
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.views import lanes
 from purgatory_lab.views.live import Live, slider

@@ -11,7 +11,7 @@ from purgatory_lab.broker import (
     ProduceRequest,
     TopicPartition,
 )
-from purgatory_lab.course.checks.story import P0, P1, TIMEOUT, Story
+from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story
 
 
 def ask(story, request):

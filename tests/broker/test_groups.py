@@ -3,7 +3,7 @@ import pytest
 from purgatory_lab import ManualClock
 from purgatory_lab.broker import Error, Parts, coordinator
 from purgatory_lab.broker.group import JoinRequest
-from purgatory_lab.broker.trace import Doing
+from purgatory_lab.runs.trace import Doing
 from purgatory_lab.sim import simulate
 from purgatory_lab.views import rebalance_run
 

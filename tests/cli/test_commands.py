@@ -4,8 +4,8 @@ import os
 import pytest
 from PIL import Image
 
-from purgatory_lab.broker.metrics import TIMINGS
 from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.runs.metrics import TIMINGS
 
 SHORT = ("--set", "duration.ms=2000")
 

@@ -5,10 +5,11 @@ import sys
 
 import pytest
 
-from purgatory_lab.course import isolation, progress
 from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.checker import isolation
+from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.verdict import Status
+from purgatory_lab.course.workspace import progress
 
 HEAD = "import ctypes, os, sys, threading, time\n"
 WARM_UP = HEAD + "def wait_ms(data_at_ms, max_wait_ms):\n    "

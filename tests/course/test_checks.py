@@ -3,10 +3,10 @@ from collections import Counter
 
 import pytest
 
-from purgatory_lab.course import progress
 from purgatory_lab.course.catalogue import exercises, material
-from purgatory_lab.course.isolation import check_file
-from purgatory_lab.course.verdict import Status
+from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.checker.verdict import Status
+from purgatory_lab.course.workspace import progress
 from tests.course.answers import ANSWERS, edited
 
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
 from purgatory_lab.course import catalogue
-from purgatory_lab.course import workspace as workspace_module
-from purgatory_lab.course.cells import Cells
 from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace import folder as workspace_module
+from purgatory_lab.course.workspace.cells import Cells
 
 EXERCISE = catalogue.exercises()["warm_up"]
 

@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from purgatory_lab.course import catalogue, progress
-from purgatory_lab.course import workspace as workspace_module
+from purgatory_lab.course import catalogue
 from purgatory_lab.course.catalogue import exercises, material
-from purgatory_lab.course.cells import CellRun, Cells
+from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.lab import next_notebook
-from purgatory_lab.course.verdict import Status
-from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace import Workspace, progress
+from purgatory_lab.course.workspace import folder as workspace_module
+from purgatory_lab.course.workspace.cells import CellRun, Cells
 
 WARM_UP = exercises()["warm_up"]
 STARTER = WARM_UP.starter.read_text(encoding="utf-8")

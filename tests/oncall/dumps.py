@@ -3,7 +3,7 @@
 import io
 import json
 
-from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.readers.formats import read_dump
 
 REMOTE = "kafka.network:type=RequestMetrics,name=RemoteTimeMs,request=Produce"
 SIZE = "kafka.server:type=DelayedOperationPurgatory,name=PurgatorySize,delayedOperation=Fetch"

@@ -2,7 +2,7 @@
 
 from purgatory_lab import HeapTimer
 from purgatory_lab.broker import Parts
-from purgatory_lab.oncall.export import prometheus_text
+from purgatory_lab.runs.prometheus import prometheus_text
 from purgatory_lab.sim import simulate
 
 SECONDS = 8

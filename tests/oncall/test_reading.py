@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from purgatory_lab.oncall import text as text_module
-from purgatory_lab.oncall.reading import read_dump
+from purgatory_lab.oncall.readers import text as text_module
+from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.report import document, timing_rows
 from purgatory_lab.oncall.snapshot import DumpError
 from tests.oncall.dumps import EXPECTED, FORMATS, OLD_REQUESTS, STOCK, log_line, old_line, read

@@ -14,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from purgatory_lab import views
-from purgatory_lab.broker.trace import Release
 from purgatory_lab.cli.serving import allow_many_connections
+from purgatory_lab.runs.trace import Release
 from purgatory_lab.server import connections, start_broker, store, wire
 from tests.server.waiting import releases, until, until_parked
 from tools.raw_client import RawClient, batch, fetch_frame, frame, produce_frame, values_in

@@ -5,11 +5,11 @@ import itertools
 import pytest
 
 from purgatory_lab.broker import Batch, FetchPartition, FetchRequest, Parts, ProduceRequest
-from purgatory_lab.broker.metrics import TIMINGS, summarise
+from purgatory_lab.runs.metrics import TIMINGS, summarise
+from purgatory_lab.runs.settings_reader import settings_from
 from purgatory_lab.sim import simulate
 from purgatory_lab.sim.clients import Fetcher
 from purgatory_lab.sim.cluster import Cluster
-from purgatory_lab.sim.reading import settings_from
 
 INSTANT = {"network.delay.ms": 0, "handler.ms": 0.000001, "replication.factor": 1}
 IDLE = INSTANT | {"produce.rate": 0}

@@ -6,11 +6,11 @@ import pytest
 from purgatory_lab import HeapTimer, WheelTimer
 from purgatory_lab.broker import Parts, ReplicaManager
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
-from purgatory_lab.broker.metrics import TIMINGS
 from purgatory_lab.course.catalogue import material
+from purgatory_lab.runs.metrics import TIMINGS
+from purgatory_lab.runs.settings import RULES, Settings
+from purgatory_lab.runs.settings_reader import SettingsReader
 from purgatory_lab.sim import SettingsError, simulate
-from purgatory_lab.sim.reading import SettingsReader
-from purgatory_lab.sim.settings import RULES, Settings
 
 SHORT = {"duration.ms": 3000}
 

@@ -1,0 +1,233 @@
+"""Chapter 11."""
+
+from typing import Any
+
+from purgatory_lab.broker import DeleteResult, Error, FetchPartition, FetchRequest, TopicPartition
+from purgatory_lab.broker.coordinator import GroupCoordinator
+from purgatory_lab.broker.group import JoinRequest, JoinResult
+from purgatory_lab.course.checker.judge import Judge
+from purgatory_lab.course.checker.story import P0, P1, Story
+from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
+from purgatory_lab.races import Race
+from purgatory_lab.races.scenarios import thread
+from purgatory_lab.timers import HeapTimer, ManualClock
+
+
+def check_delayed_delete(judge: Judge) -> None:
+    story = Story(judge.parts())
+    answers: list[dict[TopicPartition, DeleteResult]] = []
+    for _ in range(5):
+        story.commit(P0)
+        story.commit(P1)
+
+    def follower_starts_at(key: TopicPartition, offset: int) -> None:
+        wanted = [FetchPartition(key, 5, log_start_offset=offset)]
+        story.broker.handle(FetchRequest(wanted, max_wait_ms=0, replica_id=1), lambda _: None)
+
+    judge.scenario("Two partitions must reach offset 3. The first does, and the second is at 2.")
+    story.broker.delete_records({P0: 3, P1: 3}, 1000, answers.append)
+    follower_starts_at(P0, 3)
+    follower_starts_at(P1, 2)
+    judge.expect("answers:", answers, [], "It waits for every partition.")
+
+    judge.scenario(
+        "Both targets are 3. The first is met, and changes leader. The second reaches 4."
+    )
+    story.demote(P0)
+    story.broker.delete_records({P1: 4}, 1000, lambda _: None)
+    follower_starts_at(P1, 4)
+    wanted = {P0: DeleteResult(Error.NONE, 3), P1: DeleteResult(Error.NONE, 4)}
+    ask = "A result has the low watermark itself, and once set, never changes."
+    ask = ask if answers else "At or past the target is enough. Do you call force_complete?"
+    judge.expect("answers:", answers, [wanted], ask)
+
+    judge.scenario("A deletion is parked. Its partition changes leader, and it is tried twice.")
+    answers.clear()
+    story.broker.delete_records({P1: 5}, 1000, answers.append)
+    operation = story.broker.delete_purgatory.watchers.snapshot(P1)[-1]
+    story.demote(P1)
+    results = [operation.try_complete(), operation.try_complete()]
+    moved = {P1: DeleteResult(Error.NOT_LEADER_OR_FOLLOWER)}
+    judge.expect("answers:", answers, [moved], "An error settles a partition too.")
+    judge.expect("the tries to return", results, [True, False], "Return what force_complete does.")
+
+
+class _Room:
+    """A coordinator with one group, on a clock that the check moves."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.clock = ManualClock()
+        self.coordinator: GroupCoordinator = judge.parts().new_coordinator(self.clock)
+        self.joined: list[tuple[float, JoinResult]] = []
+        self.evicted_ms: list[float] = []
+        self.coordinator.on_eviction = lambda *_: self.evicted_ms.append(self.clock.now_ms)
+
+    def at(self, time_ms: int) -> None:
+        while self.clock.now_ms < time_ms:
+            self.clock.advance(100)
+            self.coordinator.rebalance_purgatory.advance_clock()
+            self.coordinator.heartbeat_purgatory.advance_clock()
+
+    def join(self, member_id: str = "", rebalance_ms: int = 60_000) -> None:
+        request = JoinRequest("g", member_id, 10_000, rebalance_ms)
+        self.coordinator.join(
+            request, lambda result: self.joined.append((self.clock.now_ms, result))
+        )
+
+    def settle(self, members: int) -> list[str]:
+        """A stable group, at 6,000 ms."""
+        for _ in range(members):
+            self.join()
+        self.at(6000)
+        ids = [result.member_id for _, result in self.joined]
+        for member_id in ids:
+            self.coordinator.sync("g", member_id, 1, {}, lambda *_: None)
+        return ids
+
+    def operation(self, purgatory: DelayedOperationPurgatory, key: Any) -> DelayedOperation:
+        operation = purgatory.watchers.snapshot(key)[-1]
+        operation.cancel()
+        return operation
+
+
+def check_initial_join(judge: Judge) -> None:
+    for arrivals_ms, timeout_ms, wanted_ms, ask in (
+        ([0], 60_000, 3000, "Nobody else came. Why wait again?"),
+        (
+            [0, 1000],
+            60_000,
+            6000,
+            "A member came during the first wait, and none during the second.",
+        ),
+        ([0, 2000, 4000], 60_000, 9000, "Each wait in which a member comes earns another."),
+        (
+            [0, 2000, 4000, 7000],
+            7500,
+            7500,
+            "Is the last wait cut to the budget, and taken from it?",
+        ),
+        ([0, 2000], 3000, 3000, "There is no budget left."),
+        ([0, 2000, 4000, 7000], 30_000, 12_000, "Take only this wait out of the budget."),
+    ):
+        budget = f"The delay is 3,000 ms, and the first budget {timeout_ms - 3000:,}."
+        judge.scenario(f"{budget} Members arrive at {arrivals_ms} ms.")
+        room = _Room(judge)
+        for at_ms in arrivals_ms:
+            room.at(at_ms)
+            room.join(rebalance_ms=timeout_ms)
+        room.at(wanted_ms + 3000)
+        answered_ms = [at_ms for at_ms, _ in room.joined]
+        judge.expect("their joins answered at", answered_ms, [wanted_ms] * len(arrivals_ms), ask)
+
+    judge.scenario("A member has come during a wait of 3,000 ms, and the budget is 1,500.")
+    room = _Room(judge)
+    for _ in range(2):
+        room.join(rebalance_ms=4500)
+    waits: list[tuple[int, int]] = []
+
+    def wait_for_more(group: object, delay_ms: int, budget_ms: int) -> None:
+        waits.append((delay_ms, budget_ms))
+
+    room.coordinator.wait_for_more = wait_for_more  # type: ignore[method-assign]
+    room.at(3000)
+    judge.expect("the next delay and budget", waits, [(1500, 0)], "Take the new wait from it.")
+
+    judge.scenario("The wait ends, and the coordinator is told what to do.")
+    room = _Room(judge)
+    room.join()
+    lock: Any = room.coordinator.groups["g"].lock
+    held: list[bool] = []
+    room.coordinator.complete_join = lambda group: held.append(lock.locked())  # type: ignore[method-assign]
+    room.at(3000)
+    ask = "A member could arrive between your look and that call."
+    judge.require(held == [True], "the group's lock held", "it was not held", ask)
+
+
+def check_delayed_heartbeat(judge: Judge) -> None:
+    judge.scenario("The session is 10 s. A member beats at 9, 12 and 15 s, and then goes silent.")
+    room = _Room(judge)
+    (member_id,) = room.settle(1)
+    for at_ms in (9000, 12_000, 15_000):
+        room.at(at_ms)
+        room.coordinator.heartbeat("g", member_id, 1)
+    waiting = room.coordinator.heartbeat_purgatory.num_delayed
+    judge.expect("operations waiting:", waiting, 1, "Each heartbeat completes the one before.")
+    room.at(40_000)
+    judge.expect(
+        "an eviction at (ms)", room.evicted_ms, [25_000], "Expiry is the event that matters."
+    )
+
+    judge.scenario("A member leaves the group.")
+    room = _Room(judge)
+    room.coordinator.leave("g", *room.settle(1))
+    waiting = room.coordinator.heartbeat_purgatory.num_delayed
+    judge.expect("operations waiting:", waiting, 0, "Nobody will ever beat for it again.")
+
+    judge.scenario("The leader rejoins, and waits 20 s for another member, who keeps beating.")
+    room = _Room(judge)
+    leader, other = room.settle(2)
+    room.join(leader)
+    for at_ms in range(9000, 27_000, 3000):
+        room.at(at_ms)
+        room.coordinator.heartbeat("g", other, 1)
+    judge.expect(
+        "evictions at (ms)", room.evicted_ms, [], "It cannot beat while its join is parked."
+    )
+
+    def scenario() -> Race:
+        room = _Room(judge)
+        (member_id,) = room.settle(1)
+        operation = room.operation(room.coordinator.heartbeat_purgatory, member_id)
+        answers: list[Error] = []
+
+        def beat() -> None:
+            answers.append(room.coordinator.heartbeat("g", member_id, 1))
+
+        def verdict() -> str | None:
+            if answers == [Error.NONE] and room.evicted_ms:
+                return "The member was told that its heartbeat was in time, and was then evicted."
+            return None
+
+        threads = {
+            "reaper": thread(("the session ends", operation.run)),
+            "handler": thread(("a heartbeat comes", beat)),
+        }
+        return Race(threads, verdict)
+
+    ask = "Do you look at the count again, and evict, under one hold of the group's lock?"
+    judge.race("A heartbeat arrives just as the session ends.", scenario, ask)
+
+
+def check_chat_poll(judge: Judge) -> None:
+    def new_chat() -> tuple[Any, ManualClock]:
+        clock = ManualClock()
+        purgatory = DelayedOperationPurgatory("Chat", clock=clock, timer=HeapTimer)
+        purgatory.raise_errors = True
+        return judge.answer(purgatory), clock
+
+    judge.scenario(
+        "One poll waits in the lobby and one in the cellar. A message goes to the lobby."
+    )
+    chat, clock = new_chat()
+    lobby: list[list[str]] = []
+    cellar: list[list[str]] = []
+    chat.poll("lobby", 0, 500, lobby.append)
+    chat.poll("cellar", 0, 500, cellar.append)
+    judge.expect("answers before the post:", lobby, [], "There is nothing to say yet.")
+    chat.post("lobby", "a")
+    ask = "Does the poll see the room's own list? Is the room checked after the append?"
+    judge.expect("answers in the lobby:", lobby, [["a"]], ask)
+
+    judge.scenario("The poll in the cellar reaches its deadline.")
+    clock.advance(500)
+    chat.purgatory.advance_clock()
+    judge.expect("answers in the cellar:", cellar, [[]], "A timeout answers too, with nothing.")
+
+    judge.scenario("The lobby has a, b and c. One poll has seen 1 of them, and another 4.")
+    lobby.clear()
+    chat.post("lobby", "b")
+    chat.post("lobby", "c")
+    chat.poll("lobby", 1, 500, lobby.append)
+    chat.poll("lobby", 4, 500, lobby.append)
+    judge.expect("answers:", lobby, [["b", "c"]], "Send only what the client has not seen.")
+    judge.expect("polls waiting:", chat.purgatory.num_delayed, 1, "Who completes the first?")

@@ -1,0 +1,175 @@
+"""A learner's folder: their notebooks and answers, and what the course remembers about them.
+
+.purgatory-lab/workspace.json   the format, and a digest of each file that the course put here
+.purgatory-lab/history/         every version of every answer
+.purgatory-lab/hints/           how many hints have been shown
+.purgatory-lab/cache/           verdicts and checked copies: safe to delete
+"""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from purgatory_lab.course.catalogue import Exercise, exercises, material
+from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.workspace.history import History
+from purgatory_lab.course.source import digest
+from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
+
+FORMAT = 1
+DEFAULT_FOLDER = "workspace"
+
+_SHIPPED = ("notebooks/*.ipynb", "exercises/*.py", "solutions/*.py")
+
+
+@dataclass
+class Refresh:
+    """What `Workspace.refresh` did, as paths relative to the workspace."""
+
+    added: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)  # edited, so left alone
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        """The folder need not exist yet. A checkout of the course stands for its workspace/."""
+        root = root.expanduser().resolve()
+        self.root = root / DEFAULT_FOLDER if _is_checkout(root) else root
+        if self.root.exists() and not self.root.is_dir():
+            raise CourseError(f"{self.root} is a file, and a workspace is a folder.")
+        self.state = self.root / ".purgatory-lab"
+        self._manifest = self.state / "workspace.json"
+        self._shipped()  # refuses a newer format before anything is touched
+
+    @classmethod
+    def open(cls, given: Path | None = None) -> "Workspace":
+        """The workspace at `given`, or the one that the current folder belongs to."""
+        root = given.expanduser() if given else find_root()
+        if root is None or not holds_course(root):
+            where = f"{given} is not a workspace" if given else "there is no workspace here"
+            raise CourseError(
+                f"{where}: that is a folder with notebooks/ and exercises/ in it. "
+                "Name one with --workspace, or make one with `purgatory-lab init DIR`."
+            )
+        workspace = cls(root)
+        if not holds_course(workspace.root):
+            workspace.refresh()
+        return workspace
+
+    def refresh(self) -> Refresh:
+        """Add the course's files, and bring those that were never edited up to date."""
+        shipped, outcome = self._shipped(), Refresh()
+        files = {
+            source.relative_to(material()).as_posix(): _for_learner(source)
+            for pattern in _SHIPPED
+            for source in sorted(material().glob(pattern))
+        }
+        # Digests go in first, so that a run that is cut short can be run again.
+        for name, data in files.items():
+            shipped[name] = sorted({*shipped.get(name, ()), digest(data)})
+        manifest = {"format": FORMAT, "shipped": shipped}
+        write_atomically(self._manifest, json.dumps(manifest, indent=1).encode())
+        answers = {exercise.file: exercise for exercise in exercises().values()}
+        for name, data in files.items():
+            present = read_if_there(self.root / name)
+            if present == data:
+                continue
+            if present is not None and digest(present) not in shipped[name]:
+                outcome.kept.append(name)
+                continue
+            (outcome.added if present is None else outcome.updated).append(name)
+            if name in answers:
+                self.save(answers[name], data)
+            else:
+                write_atomically(self.root / name, data)
+        return outcome
+
+    def read(self, exercise: Exercise) -> bytes | None:
+        return read_if_there(self.root / exercise.file)
+
+    def history(self, exercise: Exercise) -> History:
+        return History(self.state / "history" / exercise.name)
+
+    def remember(self, exercise: Exercise) -> bytes | None:
+        """Read the answer, and add it to the history, since an editor may have written it."""
+        data = self.read(exercise)
+        if data is not None:
+            self._mark_format()
+            self.history(exercise).record(data)
+        return data
+
+    def save(self, exercise: Exercise, data: bytes) -> None:
+        """Replace the answer. The one that was there is kept first."""
+        if self.remember(exercise) != data:
+            write_atomically(self.root / exercise.file, data)
+            self.remember(exercise)
+
+    def restore(self, exercise: Exercise, number: int | None = None) -> int:
+        """Bring back a version: by default, the one last replaced. Returns its number."""
+        present = self.remember(exercise)
+        versions = self.history(exercise).versions()
+        if number is None:
+            chosen = [version for version in versions if version.data != present]
+            problem = f"{exercise.name} has no earlier version."
+        else:
+            chosen = [version for version in versions if version.number == number]
+            problem = f"{exercise.name} has versions 1 to {len(versions)}, and no version {number}."
+        if not chosen:
+            raise CourseError(problem)
+        self.save(exercise, chosen[-1].data)
+        return chosen[-1].number
+
+    def hints_seen(self, exercise: Exercise) -> int:
+        stored = (read_if_there(self.state / "hints" / exercise.name) or b"").strip()[:3]
+        return int(stored) if stored.isdigit() else 0
+
+    def next_hints(self, exercise: Exercise) -> list[str]:
+        """The hints shown so far, and one more if there is one."""
+        count = min(self.hints_seen(exercise) + 1, len(exercise.hints))
+        self._mark_format()
+        write_atomically(self.state / "hints" / exercise.name, str(count).encode())
+        return list(exercise.hints[:count])
+
+    def _mark_format(self) -> None:
+        if not self._manifest.exists():
+            write_atomically(self._manifest, json.dumps({"format": FORMAT}).encode())
+
+    def _shipped(self) -> dict[str, list[str]]:
+        """If the manifest is damaged this is empty, and so every file counts as edited."""
+        try:
+            manifest = json.loads(read_if_there(self._manifest) or b"{}")
+            found_format = manifest.get("format", FORMAT)
+            if found_format > FORMAT:
+                raise CourseError(
+                    f"{self.root} was made by a newer Purgatory Lab (format {found_format}, and "
+                    f"this one reads {FORMAT}). Upgrade to open it. Nothing has been changed."
+                )
+            return {name: list(map(str, known)) for name, known in manifest["shipped"].items()}
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            return {}
+
+
+def find_root() -> Path | None:
+    """The nearest folder that holds a course: this one, one above it, or ./workspace."""
+    here = Path.cwd()
+    return next(filter(holds_course, (here, here / DEFAULT_FOLDER, *here.parents)), None)
+
+
+def _for_learner(source: Path) -> bytes:
+    """A notebook loses its outputs, which would give away every prediction."""
+    if source.suffix != ".ipynb":
+        return source.read_bytes()
+    notebook = json.loads(source.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
+def holds_course(folder: Path) -> bool:
+    return (folder / "notebooks").is_dir() and (folder / "exercises").is_dir()
+
+
+def _is_checkout(folder: Path) -> bool:
+    return (folder / "purgatory_lab" / "course" / "exercises.toml").is_file()

@@ -1,0 +1,76 @@
+"""The verdict on each answer in a workspace. A verdict belongs to the answer's exact bytes, and
+to the checker that gave it, so a stored one that is stale or damaged is simply worked out again."""
+
+import functools
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from purgatory_lab.course.catalogue import PACKAGE, Exercise
+from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.source import Unreadable, decode, digest, same_code
+from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
+from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.workspace.folder import Workspace
+
+
+def check(workspace: Workspace, exercise: Exercise, *, retry_failed: bool = True) -> Verdict:
+    return _check(workspace, exercise, retry_failed)[0]
+
+
+def inspect(workspace: Workspace, exercise: Exercise, cache: Path) -> Verdict:
+    """Check somebody else's answer. Nothing is written there, and no verdict there is trusted."""
+    return _check(workspace, exercise, retry_failed=False, cache=cache)[0]
+
+
+def passed_copy(workspace: Workspace, exercise: Exercise) -> Path | None:
+    """A file that holds exactly the text that passed, whatever an editor does next."""
+    verdict, copy = _check(workspace, exercise, retry_failed=False)
+    return copy if verdict.status is Status.PASSED else None
+
+
+def is_starter(exercise: Exercise, text: str) -> bool:
+    return same_code(text, decode(exercise.starter.read_bytes()))
+
+
+def _check(
+    workspace: Workspace, exercise: Exercise, retry_failed: bool, cache: Path | None = None
+) -> tuple[Verdict, Path | None]:
+    try:
+        data = workspace.read(exercise)
+    except OSError as error:
+        return Verdict(Status.FAILED, f"{exercise.file} cannot be read: {error.strerror}."), None
+    if data is None:
+        return Verdict(Status.NOT_STARTED, f"{exercise.file} is missing: `reset` brings it."), None
+    try:
+        text = decode(data)
+    except Unreadable as error:
+        return Verdict(Status.FAILED, f"{exercise.file} cannot be read: {error}."), None
+    if cache is None:
+        workspace.remember(exercise)
+        cache = workspace.state / "cache"
+    if is_starter(exercise, text):
+        return Verdict(Status.NOT_STARTED, "The file still holds the starter."), None
+    source = text.encode()
+    copy = cache / digest(source) / f"{exercise.name}.py"
+    if read_if_there(copy) != source:
+        write_atomically(copy, source)
+    stored_at = copy.with_suffix(f".{_checker_digest()}.json")
+    verdict = _stored(stored_at)
+    if verdict is None or (retry_failed and verdict.status is Status.FAILED):
+        verdict = check_file(exercise, copy)
+        write_atomically(stored_at, json.dumps(asdict(verdict)).encode())
+    return verdict, copy
+
+
+def _stored(path: Path) -> Verdict | None:
+    try:
+        fields = json.loads(path.read_bytes())
+        return Verdict(Status(fields["status"]), str(fields["message"]))
+    except (OSError, ValueError, TypeError, KeyError, RecursionError):
+        return None
+
+
+@functools.cache
+def _checker_digest() -> str:
+    return digest(b"".join(path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))))
