@@ -1,6 +1,15 @@
+from typing import Any
+
+from purgatory_lab import DelayedOperationPurgatory
+
+
 class Appender:
     """`self.sizes[key]` is the size of a partition's log, and `self.locks[key]`, an RLock,
     guards it. A parked fetch's `try_complete` calls `size_of` for each of its partitions."""
+
+    sizes: dict[str, int]
+    locks: dict[str, Any]
+    fetch_purgatory: DelayedOperationPurgatory
 
     def size_of(self, key: str) -> int:
         with self.locks[key]:

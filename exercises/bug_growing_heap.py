@@ -2,8 +2,10 @@ from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
+from purgatory_lab.course import part_of
 
-class Housekeeping:
+
+class Housekeeping(part_of.DelayedOperationPurgatory):
     """Mixed into the purgatory of chapter 6, whose `estimate` and `num_delayed` still work.
 
     Finished operations must not pile up on any list, and the reaper must not sweep while no more

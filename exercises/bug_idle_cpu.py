@@ -1,7 +1,9 @@
+from purgatory_lab.course import part_of
+
 MAX_SLEEP_S = 0.2
 
 
-class SleepyReaper:
+class SleepyReaper(part_of.Reaper):
     def time_until(self, wake_ms: int | None) -> float:
         if wake_ms is None:
             return MAX_SLEEP_S

@@ -1,7 +1,8 @@
 from purgatory_lab.broker import PartitionError
+from purgatory_lab.course import part_of
 
 
-class FetchCondition:
+class FetchCondition(part_of.DelayedFetch):
     def try_complete(self) -> bool:
         """As in chapter 8."""
         total = 0

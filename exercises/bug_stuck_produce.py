@@ -1,7 +1,9 @@
 from collections.abc import Hashable
 
+from purgatory_lab.course import part_of
 
-class PoliteCheck:
+
+class PoliteCheck(part_of.DelayedOperationPurgatory):
     def check_and_complete(self, key: Hashable) -> int:
         """As in chapter 3."""
         completed = 0

@@ -1,9 +1,10 @@
 from collections.abc import Collection, Hashable
 
 from purgatory_lab import DelayedOperation
+from purgatory_lab.course import part_of
 
 
-class Parking:
+class Parking(part_of.DelayedOperationPurgatory):
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:

@@ -11,12 +11,12 @@ class Poll(DelayedOperation):
         self.messages, self.after, self.respond = messages, after, respond
 
     def try_complete(self) -> bool:
-        """Complete if there are more than `self.after` messages. 1 line."""
-        raise NotImplementedError
+        """Complete if there are more than `self.after` messages."""
+        raise NotImplementedError  # 1 line
 
     def on_complete(self) -> None:
-        """Respond with the messages after the first `self.after`, perhaps none. 1 line."""
-        raise NotImplementedError
+        """Respond with the messages after the first `self.after`, perhaps none."""
+        raise NotImplementedError  # 1 line
 
 
 class Chat:
@@ -28,9 +28,9 @@ class Chat:
         self.rooms: dict[str, list[str]] = {}
 
     def poll(self, room: str, after: int, timeout_ms: int, respond: Respond) -> None:
-        """See that a Poll is answered, now or later. Return without waiting. About 2 lines."""
-        raise NotImplementedError
+        """See that a Poll is answered, now or later. Return without waiting."""
+        raise NotImplementedError  # about 2 lines
 
     def post(self, room: str, message: str) -> None:
-        """Add the message, and release those who wait in that room. About 2 lines."""
-        raise NotImplementedError
+        """Add the message, and release those who wait in that room."""
+        raise NotImplementedError  # about 2 lines

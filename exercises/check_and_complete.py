@@ -1,9 +1,11 @@
 from collections.abc import Hashable
 
+from purgatory_lab.course import part_of
 
-class CheckAndComplete:
+
+class CheckAndComplete(part_of.DelayedOperationPurgatory):
     def check_and_complete(self, key: Hashable) -> int:
-        """Try each unfinished operation on the key's list, oldest first. About 8 lines.
+        """Try each unfinished operation on the key's list, oldest first.
 
         A handler calls it after an event, holding no lock. `self.watchers` has `snapshot` and
         `drop_completed`. To try an operation, hold `operation.lock` and call
@@ -11,4 +13,4 @@ class CheckAndComplete:
 
         Leave no completed operation on the list. Return how many this call completed.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 8 lines

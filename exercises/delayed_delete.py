@@ -1,12 +1,14 @@
 from purgatory_lab.broker import DeleteResult, Error, PartitionError
+from purgatory_lab.course import part_of
 
 
-class Delete:
-    """`self.targets` is a dict from each partition's key to the offset that it must reach.
-    `self.results` has a DeleteResult for each key that is settled, and never loses one."""
+class Delete(part_of.DelayedDeleteRecords):
+    """`self.targets` is a dict from each key to the offset that it must reach.
+    `self.results` has a DeleteResult for each key that is settled, and never loses one.
+    """
 
     def try_complete(self) -> bool:
-        """Settle the pending partitions that can be. Complete if none is left. About 9 lines.
+        """Settle the pending partitions that can be. Complete if none is left.
 
         The purgatory calls it with `self.lock` held. `self.broker.low_watermark(key)` returns
         the lowest log start among the replicas, or raises a PartitionError that has an `error`.
@@ -14,4 +16,4 @@ class Delete:
             DeleteResult(Error.NONE, low_watermark)   it has reached the target
             DeleteResult(error)                       it raised
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 9 lines

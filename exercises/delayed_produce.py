@@ -1,25 +1,29 @@
 from purgatory_lab.broker import Error, ProduceResult
+from purgatory_lab.course import part_of
 
 
-class Produce:
-    """`self.statuses` has one status for each partition in the request, with a `key`, a
-    `base_offset`, a `required_offset` and an `outcome`: an Error, or None while it is pending."""
+class Produce(part_of.DelayedProduce):
+    """`self.statuses` has one status for each partition in the request.
+
+    A status has a `key`, a `base_offset`, a `required_offset` and an `outcome`: an Error, or
+    None while it is pending.
+    """
 
     def try_complete(self) -> bool:
-        """Settle the pending partitions that can be. Complete if none is left. About 6 lines.
+        """Settle the pending partitions that can be. Complete if none is left.
 
         The purgatory calls it with `self.lock` held. An outcome, once set, never changes.
         `self.broker.produce_outcome(key, required_offset)` asks a partition.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 6 lines
 
     def on_complete(self) -> None:
         """Call `self.respond` with a dict of key: ProduceResult(error, base_offset).
 
-        About 5 lines. A partition that is still pending gets Error.REQUEST_TIMED_OUT.
+        A partition that is still pending gets Error.REQUEST_TIMED_OUT.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 5 lines
 
     def on_expiration(self) -> None:
-        """Call `self.broker.count_expired_produce(key)` for each pending partition. 3 lines."""
-        raise NotImplementedError
+        """Tell `self.broker.count_expired_produce(key)` of each pending one."""
+        raise NotImplementedError  # about 3 lines

@@ -1,9 +1,10 @@
 from purgatory_lab.broker import Position
+from purgatory_lab.course import part_of
 
 
-class FetchBytes:
+class FetchBytes(part_of.DelayedFetch):
     def bytes_available(self, start: Position, end: Position, max_bytes: int) -> int:
-        """How many bytes one partition counts for, up to its limit `max_bytes`. About 3 lines.
+        """How many bytes one partition counts for, up to its limit `max_bytes`.
 
         `try_complete` calls it. The fetch reads from `start`, and may read as far as `end`. A
         position has an `offset`, a `segment`, and a `byte` counted from that segment's start.
@@ -11,4 +12,4 @@ class FetchBytes:
         Either `end` is later in the same segment, or the two have the same offset. In that case
         they may still name different segments.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 3 lines

@@ -1,9 +1,10 @@
 from purgatory_lab.broker import PartitionError
+from purgatory_lab.course import part_of
 
 
-class FetchExits:
+class FetchExits(part_of.DelayedFetch):
     def try_complete(self) -> bool:
-        """Complete if the fetch has enough bytes, or if waiting cannot help. About 13 lines.
+        """Complete if the fetch has enough bytes, or if waiting cannot help.
 
         The purgatory calls it with `self.lock` held. For each status in `self.statuses`:
 
@@ -15,4 +16,4 @@ class FetchExits:
         one of them, `readable_end` raises PartitionError; or `start.offset` is past `end.offset`;
         or there is something to read and `start.segment` is older (less) than `end.segment`.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 13 lines

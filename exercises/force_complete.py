@@ -1,6 +1,9 @@
-class ForceComplete:
+from purgatory_lab.course import part_of
+
+
+class ForceComplete(part_of.DelayedOperation):
     def force_complete(self) -> bool:
-        """Complete the operation, unless it is complete already. About 7 lines.
+        """Complete the operation, unless it is complete already.
 
         Any number of threads call it, perhaps at once. Exactly one wins: it sets
         `self.completed_flag`, calls `self.cancel()` to drop the timeout, calls
@@ -10,4 +13,4 @@ class ForceComplete:
         `self.flag_lock` is there to guard the flag. It is not re-entrant, all operations share
         it, and `on_complete` may go on to complete another operation.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 7 lines

@@ -1,4 +1,7 @@
-class Gauges:
+from purgatory_lab.course import part_of
+
+
+class Gauges(part_of.DelayedOperationPurgatory):
     """Any thread reads these, holding no lock, while others park and complete operations.
 
     `self.watchers.sizes()` returns a dict from each key to the length of its list.
@@ -7,10 +10,10 @@ class Gauges:
 
     @property
     def watched(self) -> int:
-        """Kafka's PurgatorySize: the entries on all watcher lists, dead or alive. 1 line."""
-        raise NotImplementedError
+        """Kafka's PurgatorySize: the entries on all watcher lists, dead or alive."""
+        raise NotImplementedError  # 1 line
 
     @property
     def num_delayed(self) -> int:
-        """Kafka's NumDelayedOperations: the operations that are still waiting. 1 line."""
-        raise NotImplementedError
+        """Kafka's NumDelayedOperations: the operations that are still waiting."""
+        raise NotImplementedError  # 1 line

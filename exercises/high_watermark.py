@@ -1,6 +1,9 @@
-class HighWatermark:
+from purgatory_lab.course import part_of
+
+
+class HighWatermark(part_of.Partition):
     def next_high_watermark(self, now_ms: float) -> int:
-        """Return the offset that the high watermark should have now. About 7 lines.
+        """Return the offset that the high watermark should have now.
 
         The partition calls it after an append, a follower's fetch or an ISR change, with its
         lock held. The mark is the lowest log end among the leader, the followers in the ISR and
@@ -12,4 +15,4 @@ class HighWatermark:
             self.isr         a set of replica ids; it has the leader's, which `followers` lacks
             self.is_caught_up(follower, now_ms)
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 7 lines

@@ -14,7 +14,7 @@ from purgatory_lab.timers.nodes import (
 
 
 def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
-    """Chapter 4's `advance`, on the flat wheel. About 14 lines.
+    """Chapter 4's `advance`, on the flat wheel.
 
     Write the handles of the due timers to the start of `fired`, earliest first, release their
     nodes, and return how many there are. `fired` is long enough.
@@ -28,6 +28,6 @@ def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
         handle_of(wheel, node), release(wheel, node)
 
     NONE is the integer 0, not Python's None.
-    numba may fail to compile `while (x := ...)`. Assign before the loop and at its end.
+    numba may fail to compile `while (x := ...)`. Assign on a line of its own.
     """
-    raise NotImplementedError
+    raise NotImplementedError  # about 14 lines

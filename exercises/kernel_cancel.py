@@ -2,7 +2,7 @@ from purgatory_lab.timers.nodes import Array, handle_of, node_of, release, unlin
 
 
 def cancel_timers(wheel: Array, handles: Array) -> int:
-    """Cancel each timer whose handle is not stale, and return how many. About 8 lines.
+    """Cancel each timer whose handle is not stale, and return how many.
 
     The timer calls it with a batch, which may hold stale handles and repeats.
 
@@ -11,4 +11,4 @@ def cancel_timers(wheel: Array, handles: Array) -> int:
         unlink(wheel, node)      take it out of its bucket
         release(wheel, node)     free it: this overwrites its links, and its handle goes stale
     """
-    raise NotImplementedError
+    raise NotImplementedError  # about 8 lines

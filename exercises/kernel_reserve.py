@@ -2,12 +2,12 @@ from purgatory_lab.timers.nodes import Array, first_free, handle_of, next_of, se
 
 
 def reserve_nodes(wheel: Array, handles: Array) -> None:
-    """Take a node off the free list for each element of `handles`, and write its handle there.
+    """Fill `handles` with the handles of nodes taken off the free list.
 
-    About 4 lines. The timer calls it before it adds timers. The free list is long enough.
+    The timer calls it before it adds timers. The free list is long enough.
 
         first_free(wheel), set_first_free(wheel, node)   the head of the free list
         next_of(wheel, node)                             the free node after this one
         handle_of(wheel, node)                           the handle that is valid for it now
     """
-    raise NotImplementedError
+    raise NotImplementedError  # about 4 lines

@@ -1,9 +1,10 @@
-MAX_SLEEP_MS = 200
+from purgatory_lab.course import part_of
+from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
 
 
-class ReaperLoop:
+class ReaperLoop(part_of.Reaper):
     def run(self) -> None:
-        """Call `self.advance_clock()` whenever it is worth it, until told to stop. About 9 lines.
+        """Call `self.advance_clock()` whenever it is worth it, until told to stop.
 
         This is the whole life of the reaper thread. `advance_clock` runs requests' callbacks, so
         hold no lock around it. Between calls, sleep, but never for more than MAX_SLEEP_MS.
@@ -14,4 +15,4 @@ class ReaperLoop:
             self.clock.now_ms           the time
             self.stopping               becomes True, under `wakeup`, when you should return
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 9 lines

@@ -1,24 +1,27 @@
 from collections.abc import Hashable
 
 from purgatory_lab import DelayedOperation
+from purgatory_lab.course import part_of
 
 
-class Watchers:
-    """`self.lists` is a plain dict from a key to a list of operations. `self.lock` guards the
-    dict and every list in it. Any thread calls these methods, without holding that lock,
-    which is not re-entrant. An operation's `is_completed` is a property."""
+class Watchers(part_of.WatcherLists):
+    """`self.lists` is a plain dict from a key to a list of operations.
+
+    `self.lock` guards the dict and every list in it, and is not re-entrant. Any thread calls
+    these methods, without holding it. An operation's `is_completed` is a property.
+    """
 
     def add(self, key: Hashable, operation: DelayedOperation) -> None:
-        """Put the operation at the end of the key's list. About 2 lines."""
-        raise NotImplementedError
+        """Put the operation at the end of the key's list."""
+        raise NotImplementedError  # about 2 lines
 
     def snapshot(self, key: Hashable) -> list[DelayedOperation]:
-        """A copy of the key's list, which is empty if nobody watches the key. About 2 lines."""
-        raise NotImplementedError
+        """A copy of the key's list, which is empty if nobody watches the key."""
+        raise NotImplementedError  # about 2 lines
 
     def drop_completed(self, key: Hashable) -> None:
-        """Remove from the key's list each operation that `is_completed`. About 6 lines.
+        """Remove from the key's list each operation that `is_completed`.
 
         If none is left, remove the key too. The key may be one that nobody watches.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 6 lines

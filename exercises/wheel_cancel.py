@@ -1,12 +1,13 @@
+from purgatory_lab.course import part_of
 from purgatory_lab.timers.wheel import Entry
 
 
-class WheelCancel:
+class WheelCancel(part_of.WheelTimer):
     def cancel(self, entry: Entry) -> bool:
-        """Take the entry out of its ring, with no search, and return True. About 7 lines.
+        """Take the entry out of its ring, with no search, and return True.
 
         An operation's `force_complete` leads here. `entry.prev` and `entry.next` are its
         neighbours. Both are None exactly when it is in no bucket, because it has fired or been
         cancelled: then change nothing, and return False. `self.size` counts the pending entries.
         """
-        raise NotImplementedError
+        raise NotImplementedError  # about 7 lines

@@ -1,4 +1,4 @@
-"""Apache Kafka's request purgatory, in Python, and a course in which you build it."""
+"""A request purgatory, after Apache Kafka's."""
 
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.timers import HeapTimer, ManualClock, NumbaWheelTimer, WheelTimer

@@ -1,4 +1,7 @@
-class Housekeeping:
+from purgatory_lab.course import part_of
+
+
+class Housekeeping(part_of.DelayedOperationPurgatory):
     """Mixed into the purgatory of chapter 6, whose `estimate` and `num_delayed` still work.
 
     Finished operations must not pile up on any list, and the reaper must not sweep while no more

@@ -1,9 +1,10 @@
 from collections.abc import Hashable
 
 from purgatory_lab import DelayedOperation
+from purgatory_lab.course import part_of
 
 
-class TidyWatchers:
+class TidyWatchers(part_of.WatcherLists):
     """As in chapter 3: `self.lock` guards `self.lists`, and a key with no watchers is removed."""
 
     def add(self, key: Hashable, operation: DelayedOperation) -> None:

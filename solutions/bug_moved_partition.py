@@ -1,7 +1,8 @@
 from purgatory_lab.broker import TopicPartition
+from purgatory_lab.course import part_of
 
 
-class Reassignment:
+class Reassignment(part_of.ReplicaManager):
     """Mixed into the broker of chapter 9, with its `produce_purgatory` and `fetch_purgatory`."""
 
     def stop_replica(self, key: TopicPartition) -> None:

@@ -1,13 +1,16 @@
 from collections.abc import Hashable
 
+from purgatory_lab.course import part_of
 
-class PoliteCheck:
+
+class PoliteCheck(part_of.DelayedOperationPurgatory):
     def check_and_complete(self, key: Hashable) -> int:
         """As in chapter 3."""
         completed = 0
         for operation in self.watchers.snapshot(key):
             if not operation.is_completed:
                 with operation.lock:
-                    completed += self.attempt(operation)
+                    if self.attempt(operation):
+                        completed += 1
         self.watchers.drop_completed(key)
         return completed

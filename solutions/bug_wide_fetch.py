@@ -1,9 +1,10 @@
 from collections.abc import Collection, Hashable
 
 from purgatory_lab import DelayedOperation
+from purgatory_lab.course import part_of
 
 
-class Parking:
+class Parking(part_of.DelayedOperationPurgatory):
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
@@ -12,9 +13,12 @@ class Parking:
             if self.attempt(operation):
                 return True
             self.watch(operation, keys)
+            # An event between the first try and the watch found nobody to wake. Look again.
             if self.attempt(operation):
                 return True
-        self.timer.add(operation)
-        if operation.is_completed:
-            operation.cancel()
+        if not operation.is_completed:
+            self.timer.add(operation)
+            # Whoever completed it just now may have found no timer entry to cancel.
+            if operation.is_completed:
+                operation.cancel()
         return False

@@ -11,11 +11,11 @@ class Poll(DelayedOperation):
         self.messages, self.after, self.respond = messages, after, respond
 
     def try_complete(self) -> bool:
-        """Complete if there are more than `self.after` messages. 1 line."""
+        """Complete if there are more than `self.after` messages."""
         return len(self.messages) > self.after and self.force_complete()
 
     def on_complete(self) -> None:
-        """Respond with the messages after the first `self.after`, perhaps none. 1 line."""
+        """Respond with the messages after the first `self.after`, perhaps none."""
         self.respond(self.messages[self.after :])
 
 
@@ -28,11 +28,11 @@ class Chat:
         self.rooms: dict[str, list[str]] = {}
 
     def poll(self, room: str, after: int, timeout_ms: int, respond: Respond) -> None:
-        """See that a Poll is answered, now or later. Return without waiting. About 2 lines."""
+        """See that a Poll is answered, now or later. Return without waiting."""
         operation = Poll(self.rooms.setdefault(room, []), after, timeout_ms, respond)
         self.purgatory.try_complete_else_watch(operation, [room])
 
     def post(self, room: str, message: str) -> None:
-        """Add the message, and release those who wait in that room. About 2 lines."""
+        """Add the message, and release those who wait in that room."""
         self.rooms.setdefault(room, []).append(message)
         self.purgatory.check_and_complete(room)

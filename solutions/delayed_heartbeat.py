@@ -1,10 +1,16 @@
-class Heartbeat:
-    """`self.member.heartbeats` counts the member's heartbeats, and `self.heartbeats` is what it
-    was when this operation was parked. The member has left if `self.member.id` is not in
-    `self.group.members`. `self.group.lock`, which is re-entrant, guards all of those."""
+from purgatory_lab.course import part_of
+
+
+class Heartbeat(part_of.DelayedHeartbeat):
+    """`self.member.heartbeats` counts the member's heartbeats.
+
+    `self.heartbeats` is what that was when this operation was parked. The member has left if
+    `self.member.id` is not in `self.group.members`. `self.group.lock`, which is re-entrant,
+    guards all of those.
+    """
 
     def try_complete(self) -> bool:
-        """Complete if the member has been heard from since, or has left. About 3 lines.
+        """Complete if the member has been heard from since, or has left.
 
         The purgatory calls it with the group's lock held.
         """
@@ -13,13 +19,14 @@ class Heartbeat:
         return (heard or gone) and self.force_complete()
 
     def on_expiration(self) -> None:
-        """Evict the member, if it really has been silent. About 4 lines.
+        """Evict the member, if it really has been silent.
 
         The reaper calls it, holding no lock, and a heartbeat may be arriving at this moment.
         Spare a member whose `awaits_reply` is true: it is we who are keeping it waiting.
         `self.coordinator.evict(self.group, self.member, "session expired")` does the rest.
         """
         with self.group.lock:
+            # A heartbeat may have come between the deadline and our getting the lock.
             silent = self.member.heartbeats == self.heartbeats
             if silent and not self.member.awaits_reply:
                 self.coordinator.evict(self.group, self.member, "session expired")

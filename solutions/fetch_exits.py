@@ -1,9 +1,10 @@
 from purgatory_lab.broker import PartitionError
+from purgatory_lab.course import part_of
 
 
-class FetchExits:
+class FetchExits(part_of.DelayedFetch):
     def try_complete(self) -> bool:
-        """Complete if the fetch has enough bytes, or if waiting cannot help. About 13 lines.
+        """Complete if the fetch has enough bytes, or if waiting cannot help.
 
         The purgatory calls it with `self.lock` held. For each status in `self.statuses`:
 
@@ -20,11 +21,11 @@ class FetchExits:
             try:
                 end = self.broker.readable_end(status.wanted, self.request.replica_id)
             except PartitionError:
-                return self.force_complete()
+                return self.force_complete()  # the reread will report it
             start = status.start
             if start.offset > end.offset:
                 return self.force_complete()
             if start.offset < end.offset and start.segment < end.segment:
-                return self.force_complete()
+                return self.force_complete()  # a read stays in one segment, and this one is full
             total += self.bytes_available(start, end, status.wanted.max_bytes)
         return total >= self.request.min_bytes and self.force_complete()

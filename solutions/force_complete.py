@@ -1,6 +1,9 @@
-class ForceComplete:
+from purgatory_lab.course import part_of
+
+
+class ForceComplete(part_of.DelayedOperation):
     def force_complete(self) -> bool:
-        """Complete the operation, unless it is complete already. About 7 lines.
+        """Complete the operation, unless it is complete already.
 
         Any number of threads call it, perhaps at once. Exactly one wins: it sets
         `self.completed_flag`, calls `self.cancel()` to drop the timeout, calls

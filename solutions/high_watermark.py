@@ -1,6 +1,9 @@
-class HighWatermark:
+from purgatory_lab.course import part_of
+
+
+class HighWatermark(part_of.Partition):
     def next_high_watermark(self, now_ms: float) -> int:
-        """Return the offset that the high watermark should have now. About 7 lines.
+        """Return the offset that the high watermark should have now.
 
         The partition calls it after an append, a follower's fetch or an ISR change, with its
         lock held. The mark is the lowest log end among the leader, the followers in the ISR and
@@ -16,6 +19,7 @@ class HighWatermark:
             return self.high_watermark.offset
         lowest = self.log.end.offset
         for replica_id, follower in self.followers.items():
+            # Without waiting for one that is about to rejoin, it might never catch the mark.
             if replica_id in self.isr or self.is_caught_up(follower, now_ms):
                 lowest = min(lowest, follower.end_offset)
         return max(lowest, self.high_watermark.offset)

@@ -1,6 +1,9 @@
-class InitialJoin:
+from purgatory_lab.course import part_of
+
+
+class InitialJoin(part_of.InitialDelayedJoin):
     def on_complete(self) -> None:
-        """`self.delay_ms` has passed. Wait again, or let the group start. About 6 lines.
+        """`self.delay_ms` has passed. Wait again, or let the group start.
 
         The reaper calls it, holding no lock: hold `self.group.lock`. Wait again only if a member
         has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the

@@ -14,7 +14,7 @@ from purgatory_lab.timers.nodes import (
 
 
 def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
-    """Chapter 4's `advance`, on the flat wheel. About 14 lines.
+    """Chapter 4's `advance`, on the flat wheel.
 
     Write the handles of the due timers to the start of `fired`, earliest first, release their
     nodes, and return how many there are. `fired` is long enough.
@@ -28,19 +28,19 @@ def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
         handle_of(wheel, node), release(wheel, node)
 
     NONE is the integer 0, not Python's None.
-    numba may fail to compile `while (x := ...)`. Assign before the loop and at its end.
+    numba may fail to compile `while (x := ...)`. Assign on a line of its own.
     """
-    bucket = pop_bucket(wheel, now_ms)
-    while bucket != NONE:
+    count = 0
+    while True:
+        while not is_empty(wheel, DUE):
+            node = take_first(wheel, DUE)
+            fired[count] = handle_of(wheel, node)
+            release(wheel, node)
+            count += 1
+        bucket = pop_bucket(wheel, now_ms)
+        if bucket == NONE:
+            set_time(wheel, now_ms)
+            return count
         set_time(wheel, deadline_of(wheel, bucket))
         while not is_empty(wheel, bucket):
             place(wheel, take_first(wheel, bucket))
-        bucket = pop_bucket(wheel, now_ms)
-    set_time(wheel, now_ms)
-    count = 0
-    while not is_empty(wheel, DUE):
-        node = take_first(wheel, DUE)
-        fired[count] = handle_of(wheel, node)
-        release(wheel, node)
-        count += 1
-    return count

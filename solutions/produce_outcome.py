@@ -1,9 +1,10 @@
 from purgatory_lab.broker import Error
+from purgatory_lab.course import part_of
 
 
-class ProduceOutcome:
+class ProduceOutcome(part_of.Partition):
     def produce_outcome(self, required_offset: int) -> Error | None:
-        """What this partition tells an acks=all producer, or None for "wait". About 7 lines.
+        """What this partition tells an acks=all producer, or None for "wait".
 
         A DelayedProduce asks, and the partition's lock is held. The records are committed once
         `self.high_watermark.offset` has reached `required_offset`.

@@ -1,6 +1,9 @@
-class PurgeRule:
+from purgatory_lab.course import part_of
+
+
+class PurgeRule(part_of.DelayedOperationPurgatory):
     def purge_if_due(self) -> None:
-        """Sweep every list, if over `self.purge_interval` operations have finished. About 5 lines.
+        """Sweep every list, if over `self.purge_interval` operations have finished.
 
         `advance_clock` calls it, holding no lock. `self.estimate` goes up by one for each
         operation that is watched, and only you can lower it. `self.num_delayed` of them are

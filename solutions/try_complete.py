@@ -1,7 +1,9 @@
 from collections.abc import Callable
 
+from purgatory_lab.course import part_of
 
-class AckWait:
+
+class AckWait(part_of.DelayedOperation):
     """A write that waits until every follower has copied it. Mixed into a DelayedOperation."""
 
     def __init__(
@@ -13,7 +15,7 @@ class AckWait:
         self.respond = respond
 
     def try_complete(self) -> bool:
-        """If every follower has the write, complete the operation. About 3 lines.
+        """If every follower has the write, complete the operation.
 
         It is called any number of times, by one thread at a time, whether or not anything has
         changed. Return True only if this very call completed the operation.
@@ -23,7 +25,7 @@ class AckWait:
         return False
 
     def on_complete(self) -> None:
-        """Call `self.respond` with a list of the followers that lack the write. About 2 lines.
+        """Call `self.respond` with a list of the followers that lack the write.
 
         It is called once, by event or by timeout. An empty list means success.
         """

@@ -1,5 +1,5 @@
 def consumer_settings() -> dict[str, int]:
-    """Return one "fetch.min.bytes" and one "fetch.max.wait.ms" that serve all day. 1 line.
+    """Return one "fetch.min.bytes" and one "fetch.max.wait.ms" that serve all day.
 
     Each batch is 1,000 bytes. The check runs both loads, and all four goals must hold.
 

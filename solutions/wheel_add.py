@@ -1,9 +1,10 @@
+from purgatory_lab.course import part_of
 from purgatory_lab.timers.wheel import Entry
 
 
-class WheelAdd:
+class WheelAdd(part_of.WheelTimer):
     def place(self, entry: Entry) -> None:
-        """Append the entry to the right bucket for `entry.deadline_ms`. About 12 lines.
+        """Append the entry to the right bucket for `entry.deadline_ms`.
 
         `add` calls it for a new entry, and `advance` for one that cascades. If the deadline is
         at or before `self.now_ms`, the bucket is `self.due`. Otherwise it is on the lowest level

@@ -1,6 +1,10 @@
-class WheelAdvance:
-    def advance(self, now_ms: int) -> list[object]:
-        """Move `self.now_ms` to `now_ms`. Return the due tasks, earliest first. About 8 lines.
+from purgatory_lab.course import part_of
+from purgatory_lab.timers.timer import Task
+
+
+class WheelAdvance(part_of.WheelTimer):
+    def advance(self, now_ms: int) -> list[Task]:
+        """Move `self.now_ms` to `now_ms`. Return the due tasks, earliest first.
 
         The purgatory calls it, perhaps after a long gap. `now_ms` never goes back.
 
@@ -11,6 +15,8 @@ class WheelAdvance:
 
         `self.due` is a bucket too, and may hold entries already. `self.size` counts the pending.
         """
+        # Stop at each bucket on the way. After one jump to now_ms, a cascading entry could
+        # land in a slot that still holds entries from an earlier turn of the wheel.
         while (bucket := self.pop_bucket(now_ms)) is not None:
             self.now_ms = bucket.expiry_ms
             for entry in bucket.take_all():

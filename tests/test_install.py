@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from purgatory_lab.course.catalogue import chapters, exercises, material
+from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.exercise import material
 from tests.programs import run, scripts
 
 pytestmark = pytest.mark.slow

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from purgatory_lab.course.catalogue import material
+from purgatory_lab.course.exercise import material
 from tools.folders import claim
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")

@@ -18,9 +18,10 @@ from pathlib import Path
 from cosmic_ray import plugins
 from cosmic_ray.mutating import mutate_code
 
-from purgatory_lab.course.catalogue import Exercise, exercises
+from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.isolation import check_file
 from purgatory_lab.course.checker.verdict import Status
+from purgatory_lab.course.exercise import Exercise
 
 GOAL = 0.95
 

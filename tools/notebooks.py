@@ -1,10 +1,9 @@
 """Brings the committed notebooks up to date: `python -m tools.notebooks [CHAPTER...]`.
 
-It copies each starter into its `%%exercise` cell and each solution into its walk-through, runs
+It makes the starters and solutions, copies them and the library's excerpts into their cells, runs
 the notebook in a fresh workspace, and stores the outputs.
 """
 
-import ast
 import re
 import sys
 import tempfile
@@ -14,9 +13,12 @@ from typing import Any
 import nbclient
 import nbformat
 
-from purgatory_lab.course.catalogue import chapters, exercises, material
+from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.exercise import Exercise, Track, material
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.views.live import WIDGET_TYPE
+from tools import starters
+from tools.excerpts import bare, excerpt
 
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -34,9 +36,32 @@ def synchronise(notebook: Any) -> None:
             starter = exercises()[found[1]].starter.read_text(encoding="utf-8")
             cell.source = f"{found[0]}\n{starter.rstrip()}"
         elif name := cell.metadata.get("walkthrough"):
-            before, _, rest = cell.source.partition("```python\n")
-            code = bare(exercises()[name].solution.read_text(encoding="utf-8"))
-            cell.source = f"{before}```python\n{code}\n```{rest.partition('```')[2]}"
+            _fill(cell, bare(exercises()[name].solution.read_text(encoding="utf-8")))
+        elif names := cell.metadata.get("shows"):
+            _fill(cell, excerpt(names))
+    names = re.findall(r"^%%exercise (\w+)", "\n".join(c.source for c in notebook.cells), re.M)
+    title, summary, *rest = notebook.cells[0].source.split("\n\n")
+    rest = [paragraph for paragraph in rest if not paragraph.startswith("*A short workshop")]
+    plan = _workshop_line([exercises()[name] for name in names])
+    notebook.cells[0].source = "\n\n".join([title, summary, *plan, *rest])
+
+
+def _fill(cell: Any, code: str) -> None:
+    before, _, rest = cell.source.partition("```python\n")
+    cell.source = f"{before}```python\n{code}\n```{rest.partition('```')[2]}"
+
+
+def _workshop_line(chapters_exercises: list[Exercise]) -> list[str]:
+    def listed(names: list[str]) -> str:
+        return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+    done = [f"`{e.name}`" for e in chapters_exercises if e.track is Track.SHORT]
+    skipped = [f"`{e.name}`" for e in chapters_exercises if e.track is not Track.SHORT]
+    if not skipped:
+        return []
+    if not done:
+        return ["*A short workshop skips this chapter's exercises.*"]
+    return [f"*A short workshop does {listed(done)}, and skips {listed(skipped)}.*"]
 
 
 def execute(notebook: Any, workspace: Workspace) -> None:
@@ -44,19 +69,6 @@ def execute(notebook: Any, workspace: Workspace) -> None:
     nbclient.NotebookClient(
         notebook, timeout=600, resources=folder, record_timing=False, coalesce_streams=True
     ).execute()
-
-
-def bare(source: str) -> str:
-    """Without the imports and docstrings, which the learner has just read in the starter."""
-    dropped: set[int] = set()
-    for node in ast.walk(ast.parse(source)):
-        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        if isinstance(node, ast.stmt) and (
-            is_text or isinstance(node, ast.Import | ast.ImportFrom)
-        ):
-            dropped.update(range(node.lineno, (node.end_lineno or node.lineno) + 1))
-    lines = [line for number, line in enumerate(source.splitlines(), 1) if number not in dropped]
-    return re.sub(r"^(class .*:)\n\n", r"\1\n", "\n".join(lines).strip(), flags=re.MULTILINE)
 
 
 def _rebuild(path: Path) -> None:
@@ -75,6 +87,7 @@ def _rebuild(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    starters.write()
     for chapter in [*map(int, sys.argv[1:])] or chapters():
         _rebuild(material() / chapters()[chapter])
         print(chapters()[chapter])

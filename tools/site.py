@@ -11,7 +11,8 @@ from typing import Any
 import nbformat
 from sphinx.cmd.build import build_main
 
-from purgatory_lab.course.catalogue import chapters, material
+from purgatory_lab.course.catalogue import chapters
+from purgatory_lab.course.exercise import material
 from purgatory_lab.views import dashboard_run
 from purgatory_lab.views.overview import Dashboard
 from tools import notebooks, slides
@@ -65,19 +66,21 @@ def _for_reading(cell: Any) -> list[Any]:
         return [cell]
     if cell.source.startswith("%%exercise"):
         cell.outputs = []
+    cell.outputs = [output for output in cell.outputs if not _is_a_credit(output)]
     for output in cell.outputs:
-        if output.output_type == "stream":
-            lines = output.text.splitlines(keepends=True)
-            output.text = "".join(line for line in lines if not line.startswith("Using the "))
-        elif "image/png" in output.data:
+        if "image/png" in output.get("data", {}):
             cell.metadata["mystnb"] = {"image": {"alt": output.data["text/plain"]}}
-    cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
     if cell.source.startswith("guess = "):
         cell.metadata.setdefault("tags", []).append("hide-output")
     if cell.source.splitlines()[-1].startswith("dashboard("):
         cell.outputs = []
         return [cell, nbformat.v4.new_markdown_cell(_sliders())]  # type: ignore[no-untyped-call]
     return [cell]
+
+
+def _is_a_credit(output: Any) -> bool:
+    text: str = output.get("data", {}).get("text/plain", "")
+    return text.startswith(("Using the ", "None of this is yours"))
 
 
 def _sliders() -> str:

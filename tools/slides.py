@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from purgatory_lab.course.catalogue import chapters, exercises, material
+from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.exercise import Track, material
 from tools import notebooks
+from tools.excerpts import bare, excerpt
 
 Slide = tuple[str, str]  # heading, Markdown
 
@@ -41,7 +43,10 @@ def _slides(cells: list[Any], image_stem: Path) -> Iterator[Slide]:
     for number, cell in enumerate(cells):
         if name := cell.metadata.get("walkthrough"):
             solution = exercises()[name].solution.read_text(encoding="utf-8")
-            yield f"One way: `{name}`", f"```python\n{notebooks.bare(solution)}\n```"
+            yield f"One way: `{name}`", f"```python\n{bare(solution)}\n```"
+        elif cell.metadata.get("shows"):
+            section = [section, *re.findall(r"^## (.*)", cell.source, re.MULTILINE)][-1]
+            yield f"Given: {section}", f"```python\n{excerpt(cell.metadata['shows'])}\n```"
         elif cell.source.startswith("## Questions"):
             for question, answer in _QUESTION.findall(cell.source):
                 yield "Vote", question
@@ -56,7 +61,8 @@ def _slides(cells: list[Any], image_stem: Path) -> Iterator[Slide]:
         elif found := re.match(r"%%exercise (\w+)", cell.source):
             exercise = exercises()[found[1]]
             starter = re.split(r"^(?=class |def )", cell.source, maxsplit=1, flags=re.MULTILINE)[1]
-            yield f"Your turn: {exercise.title}", f"```python\n{starter}\n```"
+            skipped = "" if exercise.track is Track.SHORT else " (a short workshop skips it)"
+            yield f"Your turn: {exercise.title}{skipped}", f"```python\n{starter}\n```"
         else:
             yield from _experiment(cell, section, lead_in, Path(f"{image_stem}-{number}.png"))
 
@@ -64,7 +70,7 @@ def _slides(cells: list[Any], image_stem: Path) -> Iterator[Slide]:
 def _experiment(cell: Any, section: str, lead_in: str, image: Path) -> Iterator[Slide]:
     if cell.source.startswith("guess = "):
         yield "Predict", lead_in
-    if "race_stepper(" in cell.source or "show_symptom(" in cell.source:
+    if re.search(r"\b(race_stepper|show_symptom|as_built|follow)\(", cell.source):
         yield section, f"{lead_in}\n\n*Show this one live.*"
         return
     for output in cell.outputs:

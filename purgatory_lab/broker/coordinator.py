@@ -18,7 +18,7 @@ from purgatory_lab.broker.delayed_group import (
 )
 from purgatory_lab.broker.group import Group, JoinRequest, JoinResult, Member, State, SyncReply
 from purgatory_lab.broker.messages import Error, TopicPartition
-from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory import Purgatory
 
 MAX_GROUPS = 1000
 MAX_MEMBERS = 100
@@ -33,8 +33,8 @@ class GroupCoordinator:
     def __init__(
         self,
         config: BrokerConfig,
-        rebalance_purgatory: DelayedOperationPurgatory,
-        heartbeat_purgatory: DelayedOperationPurgatory,
+        rebalance_purgatory: Purgatory,
+        heartbeat_purgatory: Purgatory,
     ) -> None:
         self.config = config
         self.rebalance_purgatory = rebalance_purgatory

@@ -37,7 +37,7 @@ class DelayedDeleteRecords(DelayedOperation):
             else:
                 if low_watermark >= self.targets[key]:
                     self.results[key] = DeleteResult(Error.NONE, low_watermark)
-        return self.targets.keys() <= self.results.keys() and self.force_complete()
+        return all(key in self.results for key in self.targets) and self.force_complete()
 
     def on_complete(self) -> None:
         self.respond(

@@ -51,6 +51,7 @@ class DelayedFetch(DelayedOperation):
         return min(end.byte - start.byte, max_bytes)
 
     def try_complete(self) -> bool:
+        """Complete if there are enough bytes, or if waiting cannot help."""
         total = 0
         for status in self.statuses:
             try:
@@ -66,7 +67,9 @@ class DelayedFetch(DelayedOperation):
         return total >= self.request.min_bytes and self.force_complete()
 
     def on_complete(self) -> None:
+        """Answer with whatever the log holds now."""
         self.respond(self.broker.read(self.request))
 
     def on_expiration(self) -> None:
+        """Count followers' expiries apart from consumers'."""
         self.broker.count_expired_fetch(self.request.replica_id is not None)

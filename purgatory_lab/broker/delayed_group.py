@@ -90,13 +90,15 @@ class DelayedHeartbeat(GroupOperation):
         self.heartbeats = member.heartbeats
 
     def try_complete(self) -> bool:
-        return self._is_outdated() and self.force_complete()
+        """Complete if the member has been heard from since, or has left."""
+        heard = self.member.heartbeats > self.heartbeats
+        gone = self.member.id not in self.group.members
+        return (heard or gone) and self.force_complete()
 
     def on_expiration(self) -> None:
+        """Evict the member, if it really has been silent."""
         with self.group.lock:
             # A heartbeat may have come between the deadline and our getting the lock.
-            if not self._is_outdated() and not self.member.awaits_reply:
+            silent = self.member.heartbeats == self.heartbeats
+            if silent and not self.member.awaits_reply:
                 self.coordinator.evict(self.group, self.member, "session expired")
-
-    def _is_outdated(self) -> bool:
-        return self.member.heartbeats > self.heartbeats or self.member.id not in self.group.members

@@ -38,6 +38,7 @@ class DelayedProduce(DelayedOperation):
         self.respond = respond
 
     def try_complete(self) -> bool:
+        """Settle the partitions that can be, and complete once none is pending."""
         for status in self.statuses:
             if status.outcome is None:
                 status.outcome = self.broker.produce_outcome(status.key, status.required_offset)
@@ -46,6 +47,7 @@ class DelayedProduce(DelayedOperation):
         return self.force_complete()
 
     def on_complete(self) -> None:
+        """Answer for every partition. One that is still pending has timed out."""
         response = {}
         for status in self.statuses:
             # Nothing is rolled back: records that time out here may still commit.
@@ -54,6 +56,7 @@ class DelayedProduce(DelayedOperation):
         self.respond(response)
 
     def on_expiration(self) -> None:
+        """Count the partitions that timed out."""
         for status in self.statuses:
             if status.outcome is None:
                 self.broker.count_expired_produce(status.key)

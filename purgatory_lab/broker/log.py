@@ -115,5 +115,8 @@ class Log:
         whole = bisect_right(self._bytes_before, before + size) - 1
         return Slice(start, max(offset, self._offsets[whole]), size, self.batches[first:whole])
 
+    def __repr__(self) -> str:
+        return f"<Log: offsets {self.start_offset} to {self.end.offset}, {self.size_bytes:,} bytes>"
+
     def _index(self, offset: int) -> int:
         return bisect_right(self._offsets, offset) - 1

@@ -161,6 +161,10 @@ class Partition:
             return Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND
         return Error.NONE
 
+    def __repr__(self) -> str:
+        offsets = f"log end {self.log.end.offset}, high watermark {self.high_watermark.offset}"
+        return f"<Partition: {offsets}, ISR {sorted(self.isr)}>"
+
     def _raise_high_watermark(self, now_ms: float) -> bool:
         offset = self.next_high_watermark(now_ms)
         if offset == self.high_watermark.offset:

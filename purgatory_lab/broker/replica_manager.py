@@ -14,7 +14,7 @@ from purgatory_lab.broker.config import BrokerConfig
 from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords, DeleteResponse
 from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
 from purgatory_lab.broker.delayed_produce import DelayedProduce, ProduceStatus
-from purgatory_lab.broker.log import Position
+from purgatory_lab.broker.log import Batch, Position
 from purgatory_lab.broker.messages import (
     ACKS_ALL,
     DeleteResult,
@@ -31,7 +31,7 @@ from purgatory_lab.broker.messages import (
     TopicPartition,
 )
 from purgatory_lab.broker.partition import Partition
-from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory import Purgatory
 from purgatory_lab.timers import Clock
 
 Respond = Callable[[Response], None]
@@ -47,9 +47,9 @@ class ReplicaManager:
         self,
         config: BrokerConfig,
         clock: Clock,
-        produce_purgatory: DelayedOperationPurgatory,
-        fetch_purgatory: DelayedOperationPurgatory,
-        delete_purgatory: DelayedOperationPurgatory,
+        produce_purgatory: Purgatory,
+        fetch_purgatory: Purgatory,
+        delete_purgatory: Purgatory,
     ) -> None:
         self.config = config
         self.clock = clock
@@ -70,9 +70,9 @@ class ReplicaManager:
         """Call `respond` exactly once: before returning, or later from whoever completes it."""
         try:
             if isinstance(request, ProduceRequest):
-                self._produce(request, respond)
+                self.handle_produce(request, respond)
             else:
-                self._fetch(request, respond)
+                self.handle_fetch(self._within_limits(request), respond)
         finally:
             self._drain_appends()
 
@@ -95,25 +95,34 @@ class ReplicaManager:
         else:
             respond(results)
 
-    def _produce(self, request: ProduceRequest, respond: Respond) -> None:
+    def handle_produce(self, request: ProduceRequest, respond: Respond) -> None:
+        """Append every batch. Then answer, or park until the records are committed."""
         statuses = []
         for key, batch in request.batches.items():
             try:
-                if request.acks not in (0, 1, ACKS_ALL):
-                    raise PartitionError(Error.INVALID_REQUIRED_ACKS)
-                offset, rose = self.partition(key).append(batch, request.acks, self.clock.now_ms)
+                base_offset = self.append(key, batch, request.acks)
             except PartitionError as failure:
                 statuses.append(ProduceStatus(key, -1, -1, failure.error))
             else:
-                statuses.append(ProduceStatus(key, offset, offset + batch.records))
-                self._appends.append((key, rose))
+                statuses.append(ProduceStatus(key, base_offset, base_offset + batch.records))
         if request.acks == ACKS_ALL and any(status.outcome is None for status in statuses):
             operation = self.produce_class(request.timeout_ms, statuses, self, respond)
             self.produce_purgatory.try_complete_else_watch(operation, request.batches.keys())
         else:
-            respond(
-                {s.key: ProduceResult(s.outcome or Error.NONE, s.base_offset) for s in statuses}
-            )
+            results = {}
+            for status in statuses:
+                error = status.outcome or Error.NONE
+                results[status.key] = ProduceResult(error, status.base_offset)
+            respond(results)
+
+    def append(self, key: TopicPartition, batch: Batch, acks: int) -> int:
+        """Write the batch to the partition's log, and return its first offset. The purgatories
+        hear of it when the request's own work is over."""
+        if acks not in (0, 1, ACKS_ALL):
+            raise PartitionError(Error.INVALID_REQUIRED_ACKS)
+        base_offset, rose = self.partition(key).append(batch, acks, self.clock.now_ms)
+        self._appends.append((key, rose))
+        return base_offset
 
     def _drain_appends(self) -> None:
         """Kafka's action queue: an append's checks wait until the request holds no lock."""
@@ -124,32 +133,32 @@ class ReplicaManager:
                 return
             self.after_append(key, rose)
 
-    def _fetch(self, request: FetchRequest, respond: Respond) -> None:
+    def _within_limits(self, request: FetchRequest) -> FetchRequest:
         max_bytes = min(request.max_bytes, self.config.broker_fetch_max_bytes)
-        if max_bytes < max(request.max_bytes, request.min_bytes):
-            min_bytes = min(request.min_bytes, max_bytes)
-            request = replace(request, max_bytes=max_bytes, min_bytes=min_bytes)
+        if max_bytes >= max(request.max_bytes, request.min_bytes):
+            return request
+        return replace(request, max_bytes=max_bytes, min_bytes=min(request.min_bytes, max_bytes))
+
+    def handle_fetch(self, request: FetchRequest, respond: Respond) -> None:
+        """Read once. Then answer with what was read, or park until there is more."""
         response = self.read(request)
-        statuses = [
-            FetchStatus(wanted, records.start)
-            for wanted in request.partitions
-            if (records := response[wanted.key].records)
-        ]
-        if request.replica_id is not None:
-            for status in statuses:
-                self._record_follower_fetch(request.replica_id, status.wanted)
-        if (
-            request.max_wait_ms <= 0
-            or not statuses
-            or len(statuses) < len(request.partitions)
-            or sum(result.size_bytes for result in response.values()) >= request.min_bytes
-        ):
-            respond(response)
-        else:
+        statuses = []
+        for wanted in request.partitions:
+            records = response[wanted.key].records
+            if records is not None:
+                statuses.append(FetchStatus(wanted, records.start))
+                if request.replica_id is not None:
+                    self.record_follower_fetch(request.replica_id, wanted)
+        all_readable = 0 < len(statuses) == len(request.partitions)
+        size_bytes = sum(result.size_bytes for result in response.values())
+        if all_readable and size_bytes < request.min_bytes and request.max_wait_ms > 0:
             operation = self.fetch_class(request, statuses, self, respond)
             self.fetch_purgatory.try_complete_else_watch(operation, response.keys())
+        else:
+            respond(response)
 
-    def _record_follower_fetch(self, replica_id: int, wanted: FetchPartition) -> None:
+    def record_follower_fetch(self, replica_id: int, wanted: FetchPartition) -> None:
+        """Note how far the follower has come. If that commits records, wake their waiters."""
         partition = self.partitions.get(wanted.key)
         if partition is None:  # stopped since the read
             return
@@ -169,15 +178,18 @@ class ReplicaManager:
     # Which event checks which purgatory
 
     def after_append(self, key: TopicPartition, high_watermark_rose: bool) -> None:
+        """Followers can read the new records. Produces care only if the mark rose."""
         if high_watermark_rose:
             self.produce_purgatory.check_and_complete(key)
         self.fetch_purgatory.check_and_complete(key)
 
     def after_high_watermark_rose(self, key: TopicPartition) -> None:
+        """More records are committed."""
         self.fetch_purgatory.check_and_complete(key)
         self.produce_purgatory.check_and_complete(key)
 
     def after_leadership_lost(self, key: TopicPartition) -> None:
+        """Nothing that waits on this partition can succeed here any more."""
         self.produce_purgatory.check_and_complete(key)
         self.fetch_purgatory.check_and_complete(key)
 
@@ -264,3 +276,6 @@ class ReplicaManager:
     def count_expired_fetch(self, from_follower: bool) -> None:
         with self._counter_lock:
             self.expired_fetches["follower" if from_follower else "consumer"] += 1
+
+    def __repr__(self) -> str:
+        return f"<ReplicaManager of {list(self.partitions)}>"

@@ -12,18 +12,21 @@ import typer
 
 from purgatory_lab.cli.options import AsJson, Folder
 from purgatory_lab.cli.terminal import say
-from purgatory_lab.course.catalogue import Exercise, chapters, exercise_named, exercises
+from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.catalogue import chapters, exercise_named, exercises
 from purgatory_lab.course.checker.verdict import Status, Verdict
 from purgatory_lab.course.doctor import examine
 from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.exercise import Exercise, Track
 from purgatory_lab.course.lab import next_notebook, run_lab
 from purgatory_lab.course.source import readable
 from purgatory_lab.course.workspace import progress
-from purgatory_lab.course.workspace.folder import DEFAULT_FOLDER, Workspace, find_root
+from purgatory_lab.course.workspace.folder import DEFAULT_FOLDER, Refresh, Workspace, find_root
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An exercise, as `status` lists it.")]
 
 _STYLES = {Status.PASSED: "green", Status.FAILED: "bold red", Status.NOT_STARTED: "dim"}
+_TRACKS = {Track.SHORT: " *", Track.FULL: "", Track.OPTIONAL: " (optional)"}
 
 
 def start(
@@ -37,7 +40,7 @@ def start(
         raise CourseError(f"the chapters are {', '.join(map(str, chapters()))}, not {chapter}.")
     workspace = Workspace(folder or find_root() or Path(DEFAULT_FOLDER))
     is_new = not workspace.root.exists()
-    workspace.refresh()
+    _tell_of_new_lessons(workspace.refresh())
     if is_new:
         (workspace.root / ".gitignore").write_text("*\n", encoding="utf-8")
     say(f"Your work is kept in {workspace.root}")
@@ -47,28 +50,43 @@ def start(
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
-    """Make a workspace, or refresh one. Files that you have edited are kept."""
+    """Make a workspace, or refresh one. Whatever you have edited is kept."""
     workspace = Workspace(folder)
     outcome = workspace.refresh()
     say(f"{workspace.root}: {len(outcome.added)} files added, {len(outcome.updated)} updated.")
     for name in outcome.kept:
         say(f"  kept your {name}")
+    _tell_of_new_lessons(outcome)
 
 
 def check(
     names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
     folder: Folder = None,
     as_json: AsJson = False,
+    use_pdb: Annotated[
+        bool, typer.Option("--pdb", help="Run one exercise's first failing scenario under pdb.")
+    ] = False,
 ) -> None:
     """Check the named exercises, or all of them."""
+    if use_pdb and (as_json or len(names or ()) != 1):
+        raise CourseError("--pdb takes one exercise's name, and no --json.")
     chosen = list({e.name: e for e in map(exercise_named, names or exercises())}.values())
-    rows = []
-    for exercise, verdict in _verdicts(Workspace.open(folder), chosen, retry_failed=True):
-        rows.append({"exercise": exercise.name, "file": exercise.file, **vars(verdict)})
+    workspace, rows = Workspace.open(folder), []
+    for exercise, verdict in _verdicts(workspace, chosen, retry_failed=True):
+        rows.append(
+            {
+                "exercise": exercise.name,
+                "file": exercise.file,
+                "status": verdict.status,
+                "message": verdict.message,
+            }
+        )
         if not as_json:
             say(f"{exercise.name}: {verdict.status}", _STYLES[verdict.status])
             if verdict.status is Status.FAILED or names:
                 say(textwrap.indent(verdict.message, "    ") + "\n")
+        if use_pdb:
+            _debug(Answer(exercise, workspace.root / exercise.file), verdict)
     statuses = [row["status"] for row in rows]
     if as_json:
         print(json.dumps(rows, indent=2))
@@ -83,9 +101,9 @@ def status(folder: Folder = None) -> None:
     say(f"{'chapter':<9}{'exercise':<25}status", "bold")
     for exercise, verdict in _verdicts(workspace, exercises().values(), retry_failed=False):
         line = f"{exercise.chapter:<9}{exercise.name:<25}{verdict.status:<13}{exercise.title}"
-        say(line, _STYLES[verdict.status])
+        say(line + _TRACKS[exercise.track], _STYLES[verdict.status])
         statuses.append(verdict.status)
-    say(f"\n{_tally(statuses)}")
+    say(f"\nA short workshop does those marked *, and skips the rest.\n{_tally(statuses)}")
     if set(statuses) != {Status.PASSED}:
         say(f"Unfinished: {next_notebook(workspace)}")
 
@@ -134,6 +152,22 @@ def restore(
         say(f"{kept.number:>3}  {kept.saved_at:%Y-%m-%d %H:%M:%S}  {what:<9}  {where}{now}")
 
 
+def export(
+    target: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    folder: Folder = None,
+) -> None:
+    """Write your purgatory and broker as a project that needs no course."""
+    from purgatory_lab.course import export as exporting  # LibCST is slow to import
+
+    choice = exporting.export(Workspace.open(folder), target.expanduser())
+    failing = [*choice.failing, *choice.broken]
+    total = len(choice.answers) + len(choice.not_started) + len(failing)
+    say(f"Wrote {target}. Of its {total} exercises, {len(choice.answers)} have your answer.")
+    if failing:
+        say(f"These do not pass, so it has the library's: {', '.join(e.name for e in failing)}.")
+    say("Its README says how to install and test it, and which parts are yours.")
+
+
 def doctor(folder: Folder = None) -> None:
     """Try the set-up, and name the fix for each fault."""
     faults = 0
@@ -146,6 +180,18 @@ def doctor(folder: Folder = None) -> None:
     raise typer.Exit(int(faults > 0))
 
 
+def _tell_of_new_lessons(outcome: Refresh) -> None:
+    for name, beside in outcome.set_aside.items():
+        say(f"{name} has a new lesson, with your answers in it. Yours is kept as {beside}")
+
+
+def _debug(answer: Answer, verdict: Verdict) -> None:
+    from purgatory_lab.course.checker.debugging import debug
+
+    if verdict.scenario is None or not debug(answer, verdict.scenario):
+        say("There is no failing line of Python to stop at.")
+
+
 def _verdicts(
     workspace: Workspace, chosen: Iterable[Exercise], retry_failed: bool
 ) -> Iterator[tuple[Exercise, Verdict]]:
@@ -156,6 +202,6 @@ def _verdicts(
         yield from pool.map(judge, chosen)
 
 
-def _tally(statuses: Iterable[Status]) -> str:
+def _tally(statuses: Iterable[str]) -> str:
     counts = Counter(statuses)
     return ", ".join(f"{counts[status]} {status}" for status in Status) + "."

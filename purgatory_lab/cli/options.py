@@ -28,8 +28,8 @@ Mine = Annotated[bool, typer.Option("--mine", help="Run on your own parts.")]
 def chosen_parts(mine: bool, folder: Path | None) -> Parts:
     if not mine:
         return Parts()
-    parts, credit = parts_of(Workspace.open(folder))
-    complain(credit)
+    parts = parts_of(Workspace.open(folder))
+    complain(parts.credit)
     return parts
 
 

@@ -1,114 +1,96 @@
-"""Mixes answers into the library's classes. Checks and notebooks both get their parts here."""
+"""Puts answers in front of the library's classes. Checks and notebooks get their parts here."""
 
-from collections.abc import Callable, Mapping
+import sys
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NoReturn
 
-from purgatory_lab.broker.coordinator import GroupCoordinator
-from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords
-from purgatory_lab.broker.delayed_fetch import DelayedFetch
-from purgatory_lab.broker.delayed_group import (
-    DelayedHeartbeat,
-    DelayedJoin,
-    DelayedSync,
-    InitialDelayedJoin,
-)
-from purgatory_lab.broker.delayed_produce import DelayedProduce
-from purgatory_lab.broker.partition import Partition
-from purgatory_lab.broker.parts import Parts
-from purgatory_lab.broker.replica_manager import ReplicaManager
-from purgatory_lab.course.catalogue import Exercise, exercises
-from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
-from purgatory_lab.purgatory.reaper import Reaper
-from purgatory_lab.purgatory.watchers import WatcherLists
-from purgatory_lab.timers import HeapTimer, NumbaWheelTimer, WheelTimer, kernels
+from purgatory_lab.broker import Parts
+from purgatory_lab.course.answer import Loaded
+from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.drafts import limited
+from purgatory_lab.course.exercise import Exercise, Piece
+from purgatory_lab.purgatory import DelayedOperation
+from purgatory_lab.timers import HeapTimer, NumbaWheelTimer, WheelTimer
 from purgatory_lab.timers.kernels import Kernels, uncompiled_kernels
 
-Answers = Mapping[str, Any]  # an exercise's name: the class or function that its file defines
-
-_LIBRARY: dict[str, type] = {
-    "operation": DelayedOperation,
-    "watchers": WatcherLists,
-    "purgatory": DelayedOperationPurgatory,
-    "wheel": WheelTimer,
-    "reaper": Reaper,
-    "partition": Partition,
-    "produce": DelayedProduce,
-    "fetch": DelayedFetch,
-    "broker": ReplicaManager,
-    "delete": DelayedDeleteRecords,
-    "join": DelayedJoin,
-    "initial join": InitialDelayedJoin,
-    "sync": DelayedSync,
-    "heartbeat": DelayedHeartbeat,
-    "coordinator": GroupCoordinator,
-}
+TIMERS = ("heap", "wheel", "numba")
 
 
-def assemble(answers: Answers, timer: str = "numba") -> Parts:
-    """The library's parts, with each of these answers in place of the library's own.
+def assemble(loaded: Loaded, timer: str = "numba", *, has_drafts: bool = False) -> Parts:
+    """The library's parts, with each of these answers in place of the library's own code.
 
-    `timer` is "heap", "wheel" or "numba".
+    With drafts, every taught method gets the step limit: ours may be walking their broken ring.
     """
+    built: dict[type, Any] = {}
 
-    def mixed(part: str, *also: type, **attributes: type) -> Any:
-        mixins = [answers[name] for name in answers if exercises()[name].part == part]
-        bases = (*mixins, _LIBRARY[part], *also)
-        return type(_LIBRARY[part].__name__, bases, {"__module__": __name__, **attributes})
+    def mixed(library: type) -> Any:
+        if library not in built:
+            # An answer's own extra __init__ has to come before the one that is asked for.
+            pieces = sorted(loaded, key=lambda piece: "__init__" in piece.briefs)
+            mine = [_guarded(piece, loaded[piece]) for piece in pieces if piece.owner is library]
+            is_request = library is not DelayedOperation and issubclass(library, DelayedOperation)
+            bases = (*mine, library, *([mixed(DelayedOperation)] if is_request else []))
+            # A class names each class that it makes in an attribute such as `watchers_class`.
+            members = {k: mixed(v) for k, v in vars(library).items() if k.endswith("_class")}
+            built[library] = kind = type(
+                library.__name__, bases, {"__module__": __name__, **members}
+            )
+            for name in _taught_methods(library) if has_drafts else ():
+                setattr(kind, name, limited(getattr(kind, name)))
+        return built[library]
 
-    operation = mixed("operation")
+    kernels, place = kernels_from(loaded)
     timers: dict[str, Callable[[], Any]] = {
         "heap": HeapTimer,
-        "wheel": mixed("wheel"),
-        "numba": partial(NumbaWheelTimer, kernels=kernels_from(answers)),
+        "wheel": mixed(WheelTimer),
+        "numba": partial(NumbaWheelTimer, kernels=kernels, place=place),
     }
+    ours = Parts()
     return Parts(
-        operation=operation,
-        purgatory=mixed(
-            "purgatory", watchers_class=mixed("watchers"), reaper_class=mixed("reaper")
-        ),
+        operation=mixed(ours.operation),
+        purgatory=mixed(ours.purgatory),
         timer=timers[timer],
-        replica_manager=mixed(
-            "broker",
-            partition_class=mixed("partition"),
-            produce_class=mixed("produce", operation),
-            fetch_class=mixed("fetch", operation),
-            delete_class=mixed("delete", operation),
-        ),
-        coordinator=mixed(
-            "coordinator",
-            join_class=mixed("join", operation),
-            initial_join_class=mixed("initial join", operation),
-            sync_class=mixed("sync", operation),
-            heartbeat_class=mixed("heartbeat", operation),
-        ),
+        replica_manager=mixed(ours.replica_manager),
+        coordinator=mixed(ours.coordinator),
     )
 
 
-def kernels_from(answers: Answers) -> Kernels:
-    """The four kernels, uncompiled, even if an answer carries its own @njit."""
-    chosen: dict[str, Any] = {
-        exercises()[name].methods[0]: getattr(answer, "py_func", answer)
-        for name, answer in answers.items()
-        if exercises()[name].part == "kernels"
-    }
-    return uncompiled_kernels()._replace(**chosen)
+def _guarded(piece: Piece, mixin: type) -> type:
+    """The answer, with the guards that the library has around those methods."""
+    guards = {name: getattr(vars(piece.owner)[name], "guard", None) for name in piece.briefs}
+    guarded = {name: guard(getattr(mixin, name)) for name, guard in guards.items() if guard}
+    return type(mixin.__name__, (mixin,), guarded) if guarded else mixin
+
+
+def kernels_from(loaded: Loaded) -> tuple[Kernels, Any]:
+    """The four kernels, and `place` if an answer has it."""
+    by_name = {piece.defines: answer for piece, answer in loaded.items() if piece.is_kernel}
+    kernels = Kernels(*(by_name.get(kernel.__name__, kernel) for kernel in uncompiled_kernels()))
+    return kernels, by_name.get("place")
+
+
+def _taught_methods(library: type) -> set[str]:
+    pieces = (piece for exercise in exercises().values() for piece in exercise.pieces)
+    return {name for piece in pieces if piece.owner is library for name in piece.briefs}
 
 
 def disable_library(exercise: Exercise, patch: Callable[[Any, str, Any], None] = setattr) -> None:
     """Make the library's own answer raise, so that nothing can pass by leaning on it."""
-    if exercise.part == "kernels":
-        patch(kernels, exercise.defines, _refusal(exercise.defines))
-    elif exercise.part:
-        owner = _LIBRARY[exercise.part]
-        for method in exercise.methods:
-            refusal = _refusal(method)
-            is_property = isinstance(vars(owner)[method], property)
-            patch(owner, method, property(refusal) if is_property else refusal)
+    for piece in exercise.pieces:
+        for name in piece.briefs:
+            holder = piece.owner if piece.is_mixin else sys.modules[piece.owner.__module__]
+            patch(holder, name, _refusal(vars(holder)[name]))
 
 
-def _refusal(name: str) -> Callable[..., NoReturn]:
+def _refusal(original: Any) -> Any:
+    if isinstance(original, property):
+        return property(_refusal(original.fget))
+    name = original.__name__
+
     def refuse(*args: object, **kwargs: object) -> NoReturn:
         raise RuntimeError(f"the library's {name} is switched off here: this one is yours to write")
 
+    refuse.__name__ = name
+    vars(refuse)["guard"] = getattr(original, "guard", None)
     return refuse

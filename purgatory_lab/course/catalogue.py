@@ -1,55 +1,23 @@
-"""The exercises and chapters, and where the course's own files are."""
+"""The exercises and chapters."""
 
 import difflib
 import functools
-import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+import importlib
 
 from purgatory_lab.course.errors import CourseError
-
-PACKAGE = Path(__file__).resolve().parent.parent
-
-
-@dataclass(frozen=True, kw_only=True)
-class Exercise:
-    name: str
-    chapter: int
-    title: str
-    defines: str  # the class or function that the file must define
-    hints: Sequence[str]
-    part: str | None = None  # what it is mixed into, if anything
-    methods: Sequence[str] = ()  # what it replaces there
-
-    @property
-    def file(self) -> str:
-        return f"exercises/{self.name}.py"
-
-    @property
-    def starter(self) -> Path:
-        return material() / self.file
-
-    @property
-    def solution(self) -> Path:
-        return material() / "solutions" / f"{self.name}.py"
-
-    @property
-    def carries_forward(self) -> bool:
-        """Whether it becomes part of the learner's broker. A mended bug does not."""
-        return self.part is not None and not self.name.startswith("bug_")
-
-
-def material() -> Path:
-    """The folder that holds notebooks/, exercises/ and solutions/, in a wheel or a checkout."""
-    packaged = PACKAGE / "_material"
-    return packaged if packaged.is_dir() else PACKAGE.parent
+from purgatory_lab.course.exercise import PACKAGE, Exercise, material
 
 
 @functools.cache
 def exercises() -> dict[str, Exercise]:
-    table = tomllib.loads((PACKAGE / "course" / "exercises.toml").read_text(encoding="utf-8"))
-    return {name: Exercise(name=name, **fields) for name, fields in table.items()}
+    """In course order."""
+    found = {}
+    for path in sorted((PACKAGE / "course" / "chapters").glob("ch*.py")):
+        module = importlib.import_module(f"purgatory_lab.course.chapters.{path.stem}")
+        for value in vars(module).values():
+            if isinstance(described := getattr(value, "exercise", None), Exercise):
+                found[described.name] = described
+    return found
 
 
 def exercise_named(given: str) -> Exercise:

@@ -8,21 +8,27 @@ from pathlib import Path
 
 from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.checker.verdict import Status
+from purgatory_lab.course.exercise import Track
 from purgatory_lab.course.workspace import Workspace, progress
+from purgatory_lab.course.workspace.lessons import has_been_run
 
 LAB_SETTINGS = Path(__file__).with_name("lab_settings")
 
 
 def next_notebook(workspace: Workspace) -> str:
-    """The chapter of the first unfinished exercise, counting from the furthest chapter begun."""
-    statuses = [
-        (exercise.chapter, progress.check(workspace, exercise, retry_failed=False).status)
-        for exercise in exercises().values()
-    ]
-    furthest = max((at for at, status in statuses if status is not Status.NOT_STARTED), default=0)
-    unfinished = [at for at, status in statuses if status is not Status.PASSED]
-    ahead = [at for at in unfinished if at >= furthest]
-    return chapters()[(ahead or unfinished or [furthest])[0]]
+    """The first chapter with work left in it, counting from the furthest chapter begun."""
+    begun, unfinished = {0}, set(chapters()) - {e.chapter for e in exercises().values()}
+    # A chapter with no exercises is done once its notebook has been run.
+    unfinished -= {at for at in unfinished if has_been_run(workspace.root / chapters()[at])}
+    for exercise in exercises().values():
+        status = progress.check(workspace, exercise, retry_failed=False).status
+        if status is not Status.NOT_STARTED:
+            begun.add(exercise.chapter)
+        is_extra = exercise.track is Track.OPTIONAL and exercise.carries_forward
+        if status is not Status.PASSED and not is_extra:
+            unfinished.add(exercise.chapter)
+    ahead = {at for at in unfinished if at >= max(begun)}
+    return chapters()[min(ahead or unfinished or {max(begun)})]
 
 
 def run_lab(workspace: Workspace, notebook: str, options: Sequence[str]) -> int:

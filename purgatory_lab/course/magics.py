@@ -1,100 +1,168 @@
-"""`%%exercise NAME` saves a cell and checks it. `%hint NAME` shows the next hint."""
+"""`%%exercise NAME` saves a cell and checks it, `%hint NAME` shows the next hint, and
+`%answer NAME` puts the saved answer in its cell."""
 
 import difflib
-import html
+import itertools
+from pathlib import Path
 from typing import Any
 
 import ipywidgets
 from IPython.display import display
 
-from purgatory_lab.course.catalogue import Exercise, exercise_named
-from purgatory_lab.course.checker.verdict import Status
-from purgatory_lab.course.errors import as_course_error
+from purgatory_lab.course import failures
+from purgatory_lab.course.answer import MODULE_PREFIX, Answer
+from purgatory_lab.course.catalogue import exercise_named
+from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.credit import Credit
+from purgatory_lab.course.errors import CourseError, as_course_error
+from purgatory_lab.course.exercise import Exercise
+from purgatory_lab.course.mine import as_in_its_cell, standing_alone
+from purgatory_lab.course.panels import LOOKS, WARNING_COLOUR, Panel, panel, show
 from purgatory_lab.course.source import decode, readable
 from purgatory_lab.course.workspace import Workspace, progress
 from purgatory_lab.course.workspace.cells import CellRun, Cells
 
-_LOOKS = {
-    Status.PASSED: ("✓", "#009E73"),
-    Status.FAILED: ("✗", "#D55E00"),
-    Status.NOT_STARTED: ("○", "#999999"),
-}
-_NOTE_COLOUR = "#0072B2"
-
 
 def register(shell: Any) -> None:
     with as_course_error():
-        cells = Cells(Workspace.open())
+        magics = _Magics(shell, Workspace.open())
+    shell.register_magic_function(magics.exercise, "cell", "exercise")
+    shell.register_magic_function(magics.hint, "line", "hint")
+    shell.register_magic_function(magics.answer, "line", "answer")
+    if _magic_first not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.insert(0, _magic_first)
+
+
+def _magic_first(lines: list[str]) -> list[str]:
+    """IPython wants a cell's magic on its first line. Comments above it move below it."""
+    above = list(itertools.takewhile(lambda line: line.lstrip()[:1] in ("", "#"), lines))
+    magic, *below = lines[len(above) :] or [""]
+    return [magic, *above, *below] if magic.startswith("%%exercise") else lines
+
+
+class _Magics:
+    def __init__(self, shell: Any, workspace: Workspace) -> None:
+        self._shell, self._workspace = shell, workspace
+        self._cells = Cells(workspace)
+        self._last: Exercise | None = None
 
     @as_course_error()
-    def exercise(line: str, cell: str) -> None:
+    def exercise(self, line: str, cell: str) -> None:
         """Save this cell as the exercise's file, and check it."""
-        _run_cell(cells, exercise_named(line.strip()), cell)
+        if not line.strip():
+            raise CourseError("Name the exercise on the first line, as in: %%exercise warm_up")
+        exercise = self._last = self._named(line)
+        outcome = self._cells.run(exercise, cell)
+        verdict, copy = progress.checked(self._workspace, exercise, retry_failed=True)
+        answer = _runnable(exercise, verdict, copy)
+        self._define_names(exercise, answer)
+        if outcome is CellRun.HELD_BACK:
+            self._offer_cell(exercise, decode(cell.encode(errors="replace")), verdict)
+            return
+        if outcome is CellRun.HELD_BACK_STARTER:
+            self._fill_cell(exercise)
+            show(panel("Your saved answer is now in this cell", "The cell held only the starter."))
+        show(_verdict_panel(exercise, verdict))
+        if outcome is CellRun.SAVED_OVER_OTHER_WORK:
+            command = f"purgatory-lab restore {exercise.name}"
+            show(panel("The version that this replaced is kept", f"`{command}` brings it back."))
+        if answer and failures.can_be_opened(verdict):
+            self._offer_stepper(answer, verdict)
 
     @as_course_error()
-    def hint(line: str) -> None:
-        """Show the exercise's next hint."""
-        chosen = exercise_named(line.strip())
-        hints = cells.workspace.next_hints(chosen)
+    def hint(self, line: str) -> None:
+        """Show the next hint: by default, for the exercise that you ran last."""
+        exercise = self._named(line)
+        hints = self._workspace.next_hints(exercise)
         text = "\n\n".join(f"{number}. {hint}" for number, hint in enumerate(hints, 1))
-        _show(_panel(f"Hints for {chosen.name}: {len(hints)} of {len(chosen.hints)}", text))
+        show(panel(f"Hints for {exercise.name}: {len(hints)} of {len(exercise.hints)}", text))
 
-    shell.register_magic_function(exercise, "cell")
-    shell.register_magic_function(hint, "line")
+    @as_course_error()
+    def answer(self, line: str) -> None:
+        """Replace this cell with the exercise's file."""
+        self._fill_cell(self._named(line))
+
+    def _named(self, line: str) -> Exercise:
+        if name := line.partition("#")[0].strip():
+            return exercise_named(name)
+        if self._last is None:
+            raise CourseError("Name the exercise, as in: %hint warm_up")
+        return self._last
+
+    def _fill_cell(self, exercise: Exercise) -> None:
+        text = readable(self._workspace.read(exercise) or exercise.starter.read_bytes())
+        self._cells.note_holds(exercise, text)
+        self._shell.set_next_input(f"%%exercise {exercise.name}\n{text.rstrip()}", replace=True)
+
+    def _define_names(self, exercise: Exercise, answer: Answer | None) -> None:
+        """As any cell would. A version that no longer runs takes its names away."""
+        names = self._shell.user_ns
+        for piece in exercise.pieces:
+            if str(getattr(names.get(piece.defines), "__module__", "")).startswith(MODULE_PREFIX):
+                del names[piece.defines]
+        if answer:
+            names.update(standing_alone(self._workspace, answer, answer.is_draft))
+
+    def _offer_stepper(self, answer: Answer, verdict: Verdict) -> None:
+        button = ipywidgets.Button(
+            description="Step through this failure", layout={"width": "auto"}
+        )
+        box = ipywidgets.VBox([ipywidgets.HBox([button])])
+
+        def open_it(_: object) -> None:
+            box.children = [failures.stepper(as_in_its_cell(self._workspace, answer), verdict)]
+
+        button.on_click(open_it)
+        display(box)  # type: ignore[no-untyped-call]
+
+    def _offer_cell(self, exercise: Exercise, text: str, file_verdict: Verdict) -> None:
+        workspace, compared = self._workspace, self._workspace.read(exercise)
+        verdict, copy = progress.check_text(exercise, text, workspace.cache)
+        lines = difflib.unified_diff(
+            text.splitlines(),
+            readable(compared or b"").splitlines(),
+            "this cell",
+            exercise.file,
+            lineterm="",
+            n=2,
+        )
+        heading = f"This cell was not saved: it is older than {exercise.file}"
+        facts = (
+            f"This cell: {verdict.status}.\n"
+            f"The file, which later cells use: {file_verdict.status}.\n"
+            f"To see the file in a cell, run %answer {exercise.name} in a new one.\n\n"
+        )
+        show(panel(heading, facts + "\n".join(lines), WARNING_COLOUR))
+        button = ipywidgets.Button(description="Use this cell instead", layout={"width": "auto"})
+        result = ipywidgets.HTML()
+
+        def use_cell(_: object) -> None:
+            button.disabled = True
+            if workspace.read(exercise) == compared:
+                workspace.save(exercise, text.encode())
+                outcome = _verdict_panel(exercise, verdict)
+                self._define_names(exercise, _runnable(exercise, verdict, copy))
+                Credit.refresh_all()
+            else:
+                advice = "Run this cell again, to compare them afresh."
+                outcome = panel("Nothing was saved: the file has changed since", advice)
+            result.value = outcome["text/html"]
+
+        button.on_click(use_cell)
+        display(ipywidgets.VBox([ipywidgets.HBox([button]), result]))  # type: ignore[no-untyped-call]
 
 
-def _run_cell(cells: Cells, exercise: Exercise, cell: str) -> None:
-    outcome = cells.run(exercise, cell)
-    _show(_verdict_panel(cells.workspace, exercise))
-    if outcome is CellRun.HELD_BACK:
-        _offer_cell(cells.workspace, exercise, decode(cell.encode(errors="replace")))
-    elif outcome is CellRun.SAVED_OVER_OTHER_WORK:
-        command = f"purgatory-lab restore {exercise.name}"
-        _show(_panel("The version that this replaced is kept", f"`{command}` brings it back."))
+def _runnable(exercise: Exercise, verdict: Verdict, copy: Path | None) -> Answer | None:
+    is_draft = verdict.status is Status.FAILED
+    return Answer(exercise, copy, is_draft) if copy and verdict.can_run else None
 
 
-def _offer_cell(workspace: Workspace, exercise: Exercise, text: str) -> None:
-    present = readable(workspace.read(exercise) or b"")
-    lines = difflib.unified_diff(
-        text.splitlines(), present.splitlines(), "this cell", exercise.file, lineterm="", n=2
-    )
-    heading = "This cell holds an older version, so the file was checked and left as it is"
-    _show(_panel(heading, "\n".join(lines)))
-    button = ipywidgets.Button(description="Use this cell instead", layout={"width": "auto"})
-    result = ipywidgets.HTML()
-
-    def use_cell(_: object) -> None:
-        workspace.save(exercise, text.encode())
-        result.value = _verdict_panel(workspace, exercise)["text/html"]
-        button.disabled = True
-
-    button.on_click(use_cell)
-    display(ipywidgets.VBox([button, result]))  # type: ignore[no-untyped-call]
-
-
-def _verdict_panel(workspace: Workspace, exercise: Exercise) -> dict[str, str]:
-    verdict = progress.check(workspace, exercise)
-    mark, colour = _LOOKS[verdict.status]
+def _verdict_panel(exercise: Exercise, verdict: Verdict) -> Panel:
+    mark, colour = LOOKS[verdict.status]
     hint = f"For a hint, run %hint {exercise.name} in a new cell."
     text = {
         Status.PASSED: verdict.message,
-        Status.FAILED: f"{verdict.message}\n\n{hint}",
+        Status.FAILED: f"{verdict.in_cell or verdict.message}\n\n{hint}",
         Status.NOT_STARTED: f"Edit the cell, and run it again. {hint}",
     }[verdict.status]
-    return _panel(f"{mark} {exercise.name}: {verdict.status}", text, colour)
-
-
-def _panel(heading: str, text: str, colour: str = _NOTE_COLOUR) -> dict[str, str]:
-    return {
-        "text/plain": f"{heading}\n{text}",
-        "text/html": (
-            f'<div style="border-left:4px solid {colour};padding:2px 10px">'
-            f"<b>{html.escape(heading)}</b>"
-            '<pre style="white-space:pre-wrap;word-break:normal;margin:4px 0 0;line-height:1.35">'
-            f"{html.escape(text)}</pre></div>"
-        ),
-    }
-
-
-def _show(bundle: dict[str, str]) -> None:
-    display(bundle, raw=True)  # type: ignore[no-untyped-call]
+    return panel(f"{mark} {exercise.name}: {verdict.status}", text, colour)

@@ -1,13 +1,9 @@
-"""An answer as text: decoding it, comparing it, and loading it."""
+"""An answer as text: decoding it, and telling it from a starter."""
 
 import ast
 import codecs
 import hashlib
-import importlib.util
-import sys
 import warnings
-from pathlib import Path
-from typing import Any
 
 MAX_ANSWER_BYTES = 256 * 1024
 
@@ -43,32 +39,42 @@ def readable(data: bytes) -> str:
         return data[:MAX_ANSWER_BYTES].decode("utf-8", "replace")
 
 
-def same_code(first: str, second: str) -> bool:
-    """Whether two texts differ only in layout, comments and docstrings."""
+def same_code(text: str, starter: str) -> bool:
+    """Whether the text differs from the starter only in layout, comments, docstrings, imports and
+    what is there for a type checker. Those are also how one release's starter differs from
+    another's."""
     try:
-        return _code_of(first) == _code_of(second)
+        imported = {n.name for n in ast.walk(parse(starter)) if isinstance(n, ast.alias)}
+        return _essence(text, imported) == _essence(starter, imported)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
 
 
-def _code_of(text: str) -> str:
+def parse(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(text)
+        return ast.parse(text)
+
+
+def _essence(text: str, imported: set[str]) -> str:
+    def says_nothing(statement: ast.stmt) -> bool:
+        match statement:
+            case ast.Import() | ast.ImportFrom() | ast.AnnAssign(value=None):
+                return True
+            case ast.Expr(ast.Constant(str())):
+                return True
+            case ast.Assign([ast.Name(name)], ast.Constant()):
+                return name in imported
+        return False
+
+    tree = parse(text)
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
-            node
-        ):
-            del node.body[0]
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = [statement for statement in node.body if not says_nothing(statement)]
+        match node:
+            case ast.ClassDef():
+                node.bases = [b for b in node.bases if not ast.unparse(b).startswith("part_of.")]
+            case ast.FunctionDef():
+                node.returns = None
+            case ast.arg():
+                node.annotation = None
     return ast.dump(tree)
-
-
-def run_file(path: Path) -> dict[str, Any]:
-    """Run the file as a new module, and return its names."""
-    data = path.read_bytes()
-    # numba's cache finds a kernel's module by name, so the name is the same in every process.
-    name = f"purgatory_lab_answer_{path.stem}_{digest(data)}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    exec(compile(data, str(path), "exec", dont_inherit=True), vars(module))
-    return vars(module)

@@ -1,15 +1,16 @@
-"""Chapter 13's incidents as a learner sees them: on the flawed code, and on their mended code."""
+"""Chapter 13's incidents as a learner sees them: on the flawed code, and on their fixed code."""
 
 import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.assembly import assemble
-from purgatory_lab.course.catalogue import Exercise, exercise_named
+from purgatory_lab.course.catalogue import exercise_named
 from purgatory_lab.course.chapters import incidents
 from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.mine import load
+from purgatory_lab.course.exercise import Exercise
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.course.workspace.progress import passed_copy
 from purgatory_lab.races import explore
@@ -17,22 +18,22 @@ from purgatory_lab.races.primitives import controlled
 
 
 def show_symptom(name: str) -> None:
-    """Replay the incident on the flawed code, and on yours too once it has passed."""
+    """Run the incident on the flawed code, and on yours too once it has passed."""
     exercise = exercise_named(name)
     if not exercise.name.startswith("bug_"):
         raise CourseError(f"{exercise.name} is not one of chapter 13's bugs.")
-    replay = getattr(incidents, exercise.name.removeprefix("bug_"))
-    print(inspect.getdoc(replay))
+    incident = getattr(incidents, exercise.name.removeprefix("bug_"))
+    print(inspect.getdoc(incident))
     print("\nWith the bug:", symptom(exercise, exercise.starter), sep="\n")
     if copy := passed_copy(Workspace.open(), exercise):
         print("\nWith your fix:", symptom(exercise, copy), sep="\n")
 
 
 def symptom(exercise: Exercise, path: Path) -> str:
-    replay: Callable[[Any], Any] = getattr(incidents, exercise.name.removeprefix("bug_"))
+    incident: Callable[[Any], Any] = getattr(incidents, exercise.name.removeprefix("bug_"))
     with controlled():
-        answer = load(exercise, path)
-        outcome = replay(assemble({exercise.name: answer}, "heap") if exercise.part else answer)
+        loaded, piece = Answer(exercise, path).load(), exercise.pieces[0]
+        outcome = incident(assemble(loaded, "heap") if piece.is_mixin else loaded[piece])
     if callable(outcome):
         return repr(explore(outcome, [path]))
     width = max(map(len, outcome))

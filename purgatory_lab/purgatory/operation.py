@@ -9,30 +9,26 @@ Locks:
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
-Lock = AbstractContextManager[Any]
-
-MAX_TIMEOUT_MS = 10**15
+from purgatory_lab.purgatory.contract import Lock, Timeouts
+from purgatory_lab.purgatory.guards import refuses_bad_timeout
 
 
 class DelayedOperation(ABC):
     """Subclass it, and write `try_complete` and `on_complete`."""
 
-    __slots__ = ("_cancel_timer", "_timer_handle", "completed_flag", "lock", "timeout_ms")
+    __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
 
     flag_lock: ClassVar[Lock] = threading.Lock()
 
+    @refuses_bad_timeout
     def __init__(self, timeout_ms: float, lock: Lock | None = None) -> None:
-        if not abs(timeout_ms) <= MAX_TIMEOUT_MS:
-            raise ValueError(f"timeout_ms must be within ±{MAX_TIMEOUT_MS:,}, not {timeout_ms}")
         self.timeout_ms = timeout_ms
         self.lock: Lock = threading.RLock() if lock is None else lock
         self.completed_flag = False
-        self._cancel_timer: Callable[[Any], None] | None = None
-        self._timer_handle: Any = None
+        self.timed_by: Timeouts | None = None  # the timer sets these two
+        self.timer_handle: Any = None
 
     @abstractmethod
     def try_complete(self) -> bool:
@@ -69,5 +65,9 @@ class DelayedOperation(ABC):
 
     def cancel(self) -> None:
         """Take the operation out of its timer, if it is in one. This answers nothing."""
-        if self._cancel_timer is not None:
-            self._cancel_timer(self._timer_handle)
+        if self.timed_by is not None:
+            self.timed_by.cancel(self)
+
+    def __repr__(self) -> str:
+        state = "completed" if self.completed_flag else "not completed"
+        return f"<{type(self).__name__}: {state}, timeout {self.timeout_ms:,} ms>"

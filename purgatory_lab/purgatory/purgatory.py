@@ -11,6 +11,7 @@ import logging
 from collections.abc import Callable, Collection, Hashable
 from typing import ClassVar, Self
 
+from purgatory_lab.purgatory.guards import refuses_bad_parking, waits_for_purge_ratio
 from purgatory_lab.purgatory.operation import DelayedOperation
 from purgatory_lab.purgatory.reaper import Reaper
 from purgatory_lab.purgatory.system_timer import SystemTimer
@@ -19,7 +20,6 @@ from purgatory_lab.timers import Clock, MonotonicClock, NumbaWheelTimer, Timer
 
 logger = logging.getLogger("purgatory_lab")
 
-_TEXT = (str, bytes)
 OperationTimer = Timer[DelayedOperation]
 
 
@@ -32,6 +32,7 @@ class DelayedOperationPurgatory:
     """
 
     watchers_class: ClassVar[type[WatcherLists]] = WatcherLists
+    timer_class: ClassVar[type[SystemTimer]] = SystemTimer
     reaper_class: ClassVar[type[Reaper]] = Reaper
 
     def __init__(
@@ -47,26 +48,21 @@ class DelayedOperationPurgatory:
         self.purge_interval = purge_interval
         self.purge_ratio = purge_ratio
         self.clock = MonotonicClock() if clock is None else clock
-        self.timer = SystemTimer(self.clock, timer() if callable(timer) else timer)
+        self.timer = self.timer_class(self.clock, timer() if callable(timer) else timer)
         self.watchers = self.watchers_class()
         self.raise_errors = False
         # The operations pending at the last purge, plus those watched since. It has no lock:
         # a lost update only moves one purge a little.
         self.estimate = 0
-        self._reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
+        self.reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
         if clock is None:
-            self._reaper.start(f"ExpirationReaper-{name}")
+            self.reaper.start(f"ExpirationReaper-{name}")
 
+    @refuses_bad_parking
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
         """Complete the operation now and return True, or park it and return False."""
-        if isinstance(keys, _TEXT):
-            raise TypeError(f"keys is a collection of keys: write [{keys!r}]")
-        if len(keys) == 0:
-            raise ValueError("an operation needs at least one key to watch")
-        if self._reaper.stopping:
-            raise RuntimeError(f"the {self.name} purgatory is closed")
         with operation.lock:
             if self.attempt(operation):
                 return True
@@ -74,10 +70,10 @@ class DelayedOperationPurgatory:
             # An event between the first try and the watch found nobody to wake. Look again.
             if self.attempt(operation):
                 return True
-        if not operation.completed_flag:
+        if not operation.is_completed:
             self.timer.add(operation)
             # Whoever completed it just now may have found no timer entry to cancel.
-            if operation.completed_flag:
+            if operation.is_completed:
                 operation.cancel()
         return False
 
@@ -85,7 +81,7 @@ class DelayedOperationPurgatory:
         """Try each operation that watches the key. Returns how many this call completed."""
         completed = 0
         for operation in self.watchers.snapshot(key):
-            if not operation.completed_flag:
+            if not operation.is_completed:
                 with operation.lock:
                     if self.attempt(operation):
                         completed += 1
@@ -109,11 +105,11 @@ class DelayedOperationPurgatory:
                 self.report(operation, error)
         self.purge_if_due()
 
+    @waits_for_purge_ratio
     def purge_if_due(self) -> None:
         """Sweep every list, once enough operations have completed to make it worth while."""
         pending = self.num_delayed
-        finished = self.estimate - pending
-        if finished > self.purge_interval and finished >= self.purge_ratio * pending:
+        if self.estimate - pending > self.purge_interval:
             self.estimate = pending
             for key in self.watchers.sizes():
                 self.watchers.drop_completed(key)
@@ -128,6 +124,15 @@ class DelayedOperationPurgatory:
         """NumDelayedOperations: the operations that are really waiting."""
         return len(self.timer)
 
+    @property
+    def expired(self) -> int:
+        """How many timeouts have ever come due."""
+        return self.timer.expired
+
+    def next_wake_ms(self) -> int | None:
+        """With a clock of your own, this is when `advance_clock` is next worth calling."""
+        return self.timer.next_wake_ms()
+
     def watch(self, operation: DelayedOperation, keys: Collection[Hashable]) -> None:
         """Add the operation to each key's list, and count it once in the estimate."""
         for key in keys:
@@ -140,7 +145,7 @@ class DelayedOperationPurgatory:
             return operation.try_complete()
         except Exception as error:
             self.report(operation, error)
-            return operation.completed_flag
+            return operation.is_completed
 
     def report(self, operation: DelayedOperation, error: Exception) -> None:
         """Log a callback's error. Checks and simulations set `raise_errors`, to stop at it."""
@@ -150,10 +155,13 @@ class DelayedOperationPurgatory:
 
     def close(self) -> None:
         """Stop the reaper and wait for it. Operations that are still parked stay unanswered."""
-        self._reaper.stop()
+        self.reaper.stop()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        return f"<{self.name} purgatory: {self.timer!r}, {len(self.watchers.lists)} keys>"

@@ -15,9 +15,10 @@ class Reaper:
         self.timer = timer
         self.advance_clock = advance_clock
         self.stopping = False
-        self._thread: threading.Thread | None = None
+        self.thread: threading.Thread | None = None
 
     def run(self) -> None:
+        """Advance the clock whenever it is worth it, until told to stop."""
         while True:
             self.advance_clock()
             with self.timer.wakeup:
@@ -29,12 +30,16 @@ class Reaper:
                     self.timer.wakeup.wait(min(sleep_ms, MAX_SLEEP_MS) / 1000)
 
     def start(self, name: str) -> None:
-        self._thread = threading.Thread(target=self.run, name=name, daemon=True)
-        self._thread.start()
+        self.thread = threading.Thread(target=self.run, name=name, daemon=True)
+        self.thread.start()
 
     def stop(self) -> None:
+        """Make `run` return, and wait until it has. A callback may call this too."""
         with self.timer.wakeup:
             self.stopping = True
             self.timer.wakeup.notify()
-        if self._thread is not None and self._thread is not threading.current_thread():
-            self._thread.join()
+        if self.thread is not None and self.thread is not threading.current_thread():
+            self.thread.join()
+
+    def __repr__(self) -> str:
+        return f"<Reaper: {'stopping' if self.stopping else 'not stopping'}>"

@@ -17,6 +17,7 @@ class WatcherLists:
         self.lists: dict[Hashable, list[DelayedOperation]] = {}
 
     def add(self, key: Hashable, operation: DelayedOperation) -> None:
+        """Put the operation at the end of the key's list."""
         with self.lock:
             self.lists.setdefault(key, []).append(operation)
 
@@ -28,13 +29,14 @@ class WatcherLists:
     def drop_completed(self, key: Hashable) -> None:
         """Remove the key's completed operations, and the key itself if none is left."""
         with self.lock:
-            waiting = [op for op in self.lists.get(key, ()) if not op.completed_flag]
+            waiting = [op for op in self.lists.get(key, ()) if not op.is_completed]
             if waiting:
                 self.lists[key] = waiting
             else:
                 self.lists.pop(key, None)
 
     def remove(self, key: Hashable) -> list[DelayedOperation]:
+        """Forget the key, and return what was on its list."""
         with self.lock:
             return self.lists.pop(key, [])
 
@@ -42,3 +44,6 @@ class WatcherLists:
         """The length of each key's list, as they all stood at one moment."""
         with self.lock:
             return {key: len(operations) for key, operations in self.lists.items()}
+
+    def __repr__(self) -> str:
+        return f"<WatcherLists: {self.lists}>"

@@ -68,6 +68,10 @@ class Lock:
     def __exit__(self, *exc_info: object) -> None:
         self.release()
 
+    def __repr__(self) -> str:
+        holder = f" by the {self._owner.name}" if isinstance(self._owner, Runner) else ""
+        return f"<{type(self).__name__}: {f'held{holder}' if self.locked() else 'free'}>"
+
     def _is_owned(self) -> bool:
         return self._owner is (current() or _OUTSIDE)
 
@@ -122,8 +126,15 @@ class Condition:
     def __exit__(self, *exc_info: object) -> None:
         self._lock.release()
 
+    def __repr__(self) -> str:
+        return f"<Condition on {self._lock!r}, {len(self._waiters)} waiting>"
+
+    def is_held(self) -> bool:
+        """By the calling thread."""
+        return self._lock._is_owned()
+
     def _require_lock(self, verb: str) -> None:
-        if not self._lock._is_owned():
+        if not self.is_held():
             raise RuntimeError(f"cannot {verb} on un-acquired lock")
 
 
@@ -137,6 +148,9 @@ class RaceClock:
     @property
     def now_ms(self) -> float:
         return now_ms()
+
+    def __repr__(self) -> str:
+        return f"<virtual clock at {now_ms():g} ms>"
 
 
 def sleep(seconds: float) -> None:

@@ -177,11 +177,13 @@ def two_events(purgatory_class: Purgatory) -> Scenario:
     return scenario
 
 
-def park_against_sleep(reaper_class: type[Reaper]) -> Scenario:
+def park_against_sleep(
+    reaper_class: type[Reaper], purgatory_class: Purgatory = DelayedOperationPurgatory
+) -> Scenario:
     """A request with a 20 ms timeout is parked just as the idle reaper goes to sleep."""
 
     def scenario() -> Race:
-        purgatory = DelayedOperationPurgatory("Fetch", clock=RaceClock(), timer=HeapTimer)
+        purgatory = purgatory_class("Fetch", clock=RaceClock(), timer=HeapTimer)
         reaper = reaper_class(purgatory.clock, purgatory.timer, purgatory.advance_clock)
         operation = Probe(20)
 

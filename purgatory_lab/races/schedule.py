@@ -28,11 +28,10 @@ class Step:
     line: int | None = None
     continued: bool = False  # the thread had already run the first part of this line
 
-    @property
-    def label(self) -> str:
+    def label(self, lines_above: int = 0) -> str:
         if self.line is None:
             return f"({self.text})"
-        return f"{self.line}: {'…rest of ' if self.continued else ''}{self.text}"
+        return f"{self.line + lines_above}: {'…rest of ' if self.continued else ''}{self.text}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +67,14 @@ class Schedule:
                 rows.append(step)
         return rows
 
-    def table(self) -> str:
-        """One column a thread, time running down."""
+    def table(self, lines_above: int = 0) -> str:
+        """One column a thread, time running down. `lines_above` is added to each line's number."""
         width = _TABLE_WIDTH // max(2, len(self.names))
         lines = ["".join(name.ljust(width) for name in self.names)]
         lines.append("".join(("-" * (width - 2)).ljust(width) for _ in self.names))
         rows = self.rows()
         for step in rows[:_MAX_ROWS]:
-            pieces = textwrap.wrap(step.label, width - 2, subsequent_indent="    ")
+            pieces = textwrap.wrap(step.label(lines_above), width - 2, subsequent_indent="    ")
             lines.extend(" " * width * step.thread + piece for piece in pieces)
         if len(rows) > _MAX_ROWS:
             lines.append(f"… and {len(rows) - _MAX_ROWS} more steps")

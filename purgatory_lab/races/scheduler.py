@@ -77,7 +77,8 @@ class Runner:
 class Scheduler:
     """Follows `choices`. After them it stops if told to, or runs on with no preemption."""
 
-    def __init__(self, choices: Sequence[int], stop: bool) -> None:
+    def __init__(self, choices: Sequence[int], stop: bool, patient: bool) -> None:
+        self._stuck_s = -1 if patient else _STUCK_S
         self.now_ms: float = 0
         self.over = False
         self.schedule = Schedule([])
@@ -174,7 +175,7 @@ class Scheduler:
         return self._runnable()
 
     def _await_threads(self) -> None:
-        if not self._main_gate.acquire(timeout=_STUCK_S):
+        if not self._main_gate.acquire(timeout=self._stuck_s):
             raise RuntimeError(
                 "a thread is stuck on something that the race finder does not control, "
                 "such as a lock made before the scenario was called"

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from purgatory_lab.races.primitives import controlled
 from purgatory_lab.races.schedule import Scenario, Schedule
 from purgatory_lab.races.scheduler import Scheduler
-from purgatory_lab.races.tracing import files_of, tracer_for
+from purgatory_lab.races.tracing import OnLine, files_of, tracer_for
 
 MAX_SCHEDULES = 200_000
 _STEPS_SPENT_SHORTENING = 40_000
@@ -42,14 +42,19 @@ def replay(
     *,
     stop: bool = False,
     split_lines: bool = False,
+    on_line: OnLine | None = None,
 ) -> Schedule:
-    """Run one schedule: at each step, the thread whose number is next in `choices`."""
-    tracer = functools.partial(tracer_for, files=files_of(watch), split_lines=split_lines)
+    """Run one schedule: at each step, the thread whose number is next in `choices`.
+
+    `on_line` is called just before each watched line runs, and may take as long as it likes.
+    """
+    files = files_of(watch)
+    tracer = functools.partial(tracer_for, files=files, split_lines=split_lines, on_line=on_line)
     # Python 3.12 gives opcode events only once some frame has asked for them.
     sys._getframe().f_trace_opcodes = split_lines
     with controlled():
         race = scenario()
-        schedule = Scheduler(choices, stop).run(race, tracer)
+        schedule = Scheduler(choices, stop, patient=on_line is not None).run(race, tracer)
         if schedule.problem is None and not schedule.next_steps:
             schedule.problem = race.verdict()
     return schedule

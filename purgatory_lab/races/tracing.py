@@ -13,6 +13,7 @@ from purgatory_lab.races.schedule import Step
 from purgatory_lab.races.scheduler import Runner
 
 Tracer = Callable[[FrameType, str, Any], Any]
+OnLine = Callable[[FrameType], None]
 
 _SHARED_ACCESS = (
     "LOAD_ATTR",
@@ -36,15 +37,17 @@ def files_of(watch: Iterable[object]) -> frozenset[str]:
         if isinstance(item, str | Path):
             files.add(str(item))
             continue
-        members = vars(item).values() if isinstance(item, type) else [item]
-        functions = [getattr(member, "fget", member) for member in members]
+        members: Iterable[Any] = vars(item).values() if isinstance(item, type) else [item]
+        functions = [inspect.unwrap(getattr(member, "fget", member)) for member in members]
         files |= {f.__code__.co_filename for f in functions if inspect.isfunction(f)}
     if not files:
         raise ValueError("nothing to watch: give a function, or a class that defines a method")
     return frozenset(files)
 
 
-def tracer_for(runner: Runner, files: frozenset[str], split_lines: bool) -> Tracer:
+def tracer_for(
+    runner: Runner, files: frozenset[str], split_lines: bool, on_line: OnLine | None
+) -> Tracer:
     def on_call(frame: FrameType, event: str, arg: Any) -> Tracer | None:
         code = frame.f_code
         if code.co_filename not in files:
@@ -63,6 +66,8 @@ def tracer_for(runner: Runner, files: frozenset[str], split_lines: bool) -> Trac
                     if line not in open_blocks:
                         text = f"leaves the block of `{text.rstrip(':')}`"
                 runner.pause(Step(runner.index, text, line))
+                if on_line:
+                    on_line(frame)
             elif event == "opcode" and frame.f_lasti in _access_offsets(code):
                 accesses += 1
                 if accesses > 1:

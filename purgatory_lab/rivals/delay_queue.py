@@ -24,7 +24,7 @@ class DelayQueue:
 
     def sweep(self) -> None:
         self.scanned += len(self._heap)
-        self._heap = [entry for entry in self._heap if not entry[2].completed_flag]
+        self._heap = [entry for entry in self._heap if not entry[2].is_completed]
         heapq.heapify(self._heap)
 
     def advance(self, now_ms: int) -> list[DelayedOperation]:

@@ -6,13 +6,30 @@ from dataclasses import dataclass
 
 from purgatory_lab.runs.trace import RequestTrace
 
+
+def stage_times(request: RequestTrace) -> dict[str, float]:
+    """Kafka's stages, from the request's moments. The first four add up to the last."""
+    local_end_ms = min(request.handled_ms, request.answered_ms)
+    return {
+        "RequestQueueTimeMs": request.taken_ms - request.read_ms,
+        "LocalTimeMs": local_end_ms - request.taken_ms,
+        "RemoteTimeMs": request.answered_ms - local_end_ms,
+        "ResponseQueueTimeMs": request.sent_ms - request.answered_ms,
+        "TotalTimeMs": request.sent_ms - request.read_ms,
+    }
+
+
+def _stage(name: str) -> Callable[[RequestTrace], float]:
+    return lambda request: stage_times(request)[name]
+
+
 TIMINGS: dict[str, Callable[[RequestTrace], float]] = {
-    "RequestQueueTimeMs": lambda r: r.taken_ms - r.read_ms,
-    "LocalTimeMs": lambda r: r.handled_ms - r.taken_ms,
-    "RemoteTimeMs": lambda r: r.remote_ms,
-    "ResponseQueueTimeMs": lambda r: r.sent_ms - r.answered_ms,
+    "RequestQueueTimeMs": _stage("RequestQueueTimeMs"),
+    "LocalTimeMs": _stage("LocalTimeMs"),
+    "RemoteTimeMs": _stage("RemoteTimeMs"),
+    "ResponseQueueTimeMs": _stage("ResponseQueueTimeMs"),
     "ResponseSendTimeMs": lambda r: 0,  # a write takes no time in the model
-    "TotalTimeMs": lambda r: r.sent_ms - r.read_ms,
+    "TotalTimeMs": _stage("TotalTimeMs"),
     "ThrottleTimeMs": lambda r: 0,  # the model has no quotas
 }
 

@@ -104,7 +104,7 @@ class Server:
         )
         trace.request_queue.set(now_ms, queued)
         for name, purgatory in self.purgatories.items():
-            trace.purgatories[name].expired = purgatory.timer.expired
+            trace.purgatories[name].expired = purgatory.expired
             if self.settings.handler_mode == "park":
                 trace.purgatories[name].watched.set(now_ms, purgatory.watched)
                 trace.purgatories[name].num_delayed.set(now_ms, purgatory.num_delayed)

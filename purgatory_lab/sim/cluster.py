@@ -6,7 +6,7 @@ from functools import partial
 
 from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartition
 from purgatory_lab.broker.parts import Parts
-from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory import Purgatory
 from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
 from purgatory_lab.runs.releases import Releases
 from purgatory_lab.runs.settings import Settings, isr_check_period_ms
@@ -21,6 +21,7 @@ from purgatory_lab.sim.network import InFlight, Network
 TOPIC = "orders"
 
 _STALL_PERIOD_MS = 1000
+_MOST_REAPS_AT_ONCE = 10_000
 
 
 class Cluster:
@@ -34,8 +35,9 @@ class Cluster:
         self.keys = [TopicPartition(TOPIC, number) for number in range(settings.partitions)]
         for key in self.keys:
             self.broker.create_partition(key, range(settings.replication_factor))
-        self._purgatories: list[DelayedOperationPurgatory] = []
+        self._purgatories: list[Purgatory] = []
         self._alarms_ms: dict[str, float] = {}
+        self._reaps = 0.0, 0  # the last one's time, and how many came before it at that time
         self._releases = Releases(self.broker)
         self.track(self.broker.fetch_purgatory)
         self.track(self.broker.produce_purgatory)
@@ -43,7 +45,7 @@ class Cluster:
         if settings.disk_stall_ms:
             self.loop.after(_STALL_PERIOD_MS / 2, self._stall_disk)
 
-    def track(self, purgatory: DelayedOperationPurgatory) -> None:
+    def track(self, purgatory: Purgatory) -> None:
         """Give the purgatory a reaper, and record its gauges."""
         self._purgatories.append(purgatory)
         self.trace.purgatories[purgatory.name] = PurgatoryTrace()
@@ -85,26 +87,34 @@ class Cluster:
                 gauges.watched.set(self.loop.now_ms, purgatory.watched)
                 gauges.num_delayed.set(self.loop.now_ms, purgatory.num_delayed)
 
-    def _set_alarm(self, purgatory: DelayedOperationPurgatory, latest_ms: float) -> None:
+    def _set_alarm(self, purgatory: Purgatory, latest_ms: float) -> None:
         """The reaper, without its thread: it wakes when the timer asks, or at `latest_ms`."""
-        wake_ms = purgatory.timer.next_wake_ms()
+        wake_ms = purgatory.next_wake_ms()
         alarm_ms = max(self.loop.now_ms, min(latest_ms, math.inf if wake_ms is None else wake_ms))
         if alarm_ms != self._alarms_ms.get(purgatory.name):
             self._alarms_ms[purgatory.name] = alarm_ms
             self.loop.at(alarm_ms, self._reap, purgatory, alarm_ms)
 
-    def _reap(self, purgatory: DelayedOperationPurgatory, alarm_ms: float) -> None:
+    def _reap(self, purgatory: Purgatory, alarm_ms: float) -> None:
         if alarm_ms != self._alarms_ms[purgatory.name]:  # an earlier alarm replaced this one
             return
         del self._alarms_ms[purgatory.name]
         purgatory.advance_clock()
+        self._refuse_to_stand_still(purgatory)
         self._read_gauges()
         if self.settings.handler_mode == "park":
             produce = purgatory is self.broker.produce_purgatory  # Kafka counts its partitions
-            expired = self.broker.expired_produces.total() if produce else purgatory.timer.expired
+            expired = self.broker.expired_produces.total() if produce else purgatory.expired
             self.trace.purgatories[purgatory.name].expired = expired
         self._set_alarm(purgatory, self.loop.now_ms + MAX_SLEEP_MS)
         self._reset_alarms()  # a callback may have parked something elsewhere
+
+    def _refuse_to_stand_still(self, purgatory: Purgatory) -> None:
+        """A draft's timer can ask for the same moment for ever."""
+        at_ms, count = self._reaps
+        self._reaps = self.loop.now_ms, count + 1 if at_ms == self.loop.now_ms else 0
+        if count > _MOST_REAPS_AT_ONCE:
+            raise RuntimeError(f"the {purgatory.name} timer keeps asking to be woken at {at_ms} ms")
 
     def _reset_alarms(self) -> None:
         set_by_handle = (self.broker.produce_purgatory, self.broker.fetch_purgatory)

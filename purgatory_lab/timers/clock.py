@@ -36,3 +36,6 @@ class ManualClock:
         if not 0 <= delta_ms < math.inf:
             raise ValueError(f"a clock moves forward by a finite time, not by {delta_ms} ms")
         self._now_ms += delta_ms
+
+    def __repr__(self) -> str:
+        return f"<ManualClock at {self._now_ms:,} ms>"

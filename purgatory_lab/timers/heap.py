@@ -46,3 +46,6 @@ class HeapTimer(Generic[Task]):
 
     def __len__(self) -> int:
         return len(self._tasks)
+
+    def __repr__(self) -> str:
+        return f"<HeapTimer: {len(self._tasks)} pending, in {len(self._heap)} entries>"

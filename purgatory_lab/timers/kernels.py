@@ -64,7 +64,6 @@ def advance_wheel(wheel: Array, now_ms: int, fired: Array) -> int:
     """Move to `now_ms`, write the due timers' handles to `fired`, and count them."""
     count = 0
     while True:
-        # Collect after every bucket, while its timers are still in the processor's cache.
         while not is_empty(wheel, DUE):
             node = take_first(wheel, DUE)
             fired[count] = handle_of(wheel, node)

@@ -45,8 +45,7 @@ def check_time(time_ms: int) -> None:
 
 
 def cell(node: Any, column: int) -> Any:
-    """Where a node's column is. The mask proves to the compiler that the index is not negative,
-    which spares a test on every access."""
+    """Where a node's column is. The mask keeps the index from being negative."""
     return (node & NODE_MASK) * WIDTH + column
 
 
@@ -111,6 +110,7 @@ def release(wheel: Array, node: int) -> None:
 
 
 def link(wheel: Array, bucket: int, node: int) -> None:
+    """Append a timer to a bucket's ring."""
     last = prev_of(wheel, bucket)
     wheel[cell(node, PREV)] = last
     wheel[cell(node, NEXT)] = bucket
@@ -157,16 +157,11 @@ def pop_bucket(wheel: Array, now_ms: int) -> Any:
     if bucket == NONE or deadline_of(wheel, bucket) > now_ms:
         return NONE
     wheel[_FIRST_QUEUED] = wheel[cell(bucket, _NEXT_QUEUED)]
-    warm(wheel, bucket)
     return bucket
 
 
-def warm(wheel: Array, bucket: int) -> None:
-    """Bring a ring into the processor's cache. Each link must arrive from memory before the next
-    can be asked for, so walking in from both ends halves the wait."""
-    front, back = next_of(wheel, bucket), prev_of(wheel, bucket)
-    while front != back and next_of(wheel, front) != back:
-        front, back = next_of(wheel, front), prev_of(wheel, back)
+def bucket_at(level: int, slot: int) -> int:
+    return FIRST_BUCKET + level * SLOTS + slot
 
 
 def place(wheel: Array, node: int) -> None:
@@ -181,7 +176,7 @@ def place(wheel: Array, node: int) -> None:
         now_ticks //= SLOTS
         tick_ms *= SLOTS
         level += 1
-    bucket = FIRST_BUCKET + level * SLOTS + ticks % SLOTS
+    bucket = bucket_at(level, ticks % SLOTS)
     link(wheel, bucket, node)
     if deadline_of(wheel, bucket) != ticks * tick_ms:
         enqueue(wheel, bucket, ticks * tick_ms)

@@ -2,6 +2,7 @@
 
 import itertools
 from array import array
+from collections.abc import Callable
 from typing import Any, Generic
 
 from purgatory_lab.timers.kernels import Kernels
@@ -18,12 +19,14 @@ class NumbaWheelTimer(Generic[Task]):
     `add` and `cancel` run once for each timer, so they call no helper that they can do without.
     """
 
-    def __init__(self, *, kernels: Kernels | None = None) -> None:
+    def __init__(
+        self, *, kernels: Kernels | None = None, place: Callable[..., Any] | None = None
+    ) -> None:
         # Imported here, so that a program which uses another timer loads no compiler.
         from purgatory_lab.timers.flat_wheel import FlatWheel
         from purgatory_lab.timers.jit import compile_kernels
 
-        self._wheel = FlatWheel(compile_kernels(kernels), capacity=_BATCH)
+        self._wheel = FlatWheel(compile_kernels(kernels, place=place), capacity=_BATCH)
         self._in_wheel = 0
         # By node, which takes 16 bytes a timer where a dictionary by handle takes about 40.
         self._handles: list[int | None] = []
@@ -70,6 +73,9 @@ class NumbaWheelTimer(Generic[Task]):
 
     def __len__(self) -> int:
         return self._in_wheel + len(self._deadlines_ms) - len(self._cancelled)
+
+    def __repr__(self) -> str:
+        return f"<NumbaWheelTimer: {len(self)} pending at {self._wheel.now_ms} ms>"
 
     def _reserve(self) -> None:
         self._flush()

@@ -1,7 +1,8 @@
 """You are the scheduler: pick which thread runs next, and try to break the code."""
 
 import html
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from purgatory_lab.races import Schedule, explore, replay
@@ -15,11 +16,18 @@ _STILL_STEPS = 3
 class RaceStepper:
     """Each press replays the schedule from its start, so no thread is left waiting between two."""
 
-    def __init__(self, scenario: Scenario, watch: Iterable[object]) -> None:
+    def __init__(
+        self,
+        scenario: Scenario,
+        watch: Iterable[object],
+        choices: Sequence[int] = (),
+        split_lines: bool = False,
+    ) -> None:
         import ipywidgets
 
-        self._scenario, self._watch = scenario, list(watch)
-        self.schedule = replay(scenario, self._watch, stop=True)
+        self._replay = partial(replay, scenario, watch := list(watch), split_lines=split_lines)
+        self._explore = partial(explore, scenario, watch, split_lines=split_lines)
+        self.schedule = self._replay(stop=True)
         self.board = ipywidgets.HTML()
 
         def button(text: str, action: Any, style: str = "") -> Any:
@@ -38,19 +46,19 @@ class RaceStepper:
         buttons = [*self.thread_buttons, self.finish, self.back, self.restart, self.search]
         panel = ipywidgets.Box(buttons, layout={"flex_flow": "row wrap"})
         self.widget = ipywidgets.VBox([panel, self.board])
-        self._go([])
+        self._go(list(choices))
 
     def _go(self, choices: list[int], note: str = "") -> None:
-        self.schedule = replay(self._scenario, self._watch, choices, stop=True)
+        self.schedule = self._replay(choices, stop=True)
         for index, button in enumerate(self.thread_buttons):
             button.disabled = index not in self.schedule.next_steps
         self.board.value = paragraph(note) + _board(self.schedule)
 
     def _finish(self) -> None:
-        self._go(replay(self._scenario, self._watch, self.schedule.choices).choices)
+        self._go(self._replay(self.schedule.choices).choices)
 
     def _search(self) -> None:
-        found = explore(self._scenario, self._watch)
+        found = self._explore()
         if found.failure:
             self._go(found.failure.choices)
         else:
@@ -58,7 +66,7 @@ class RaceStepper:
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         turns = [0] * _STILL_STEPS + [1] * _STILL_STEPS
-        table = replay(self._scenario, self._watch, turns, stop=True).table()
+        table = self._replay(turns, stop=True).table()
         still = Picture(70 + 17 * len(table.splitlines()))
         still.title = "In JupyterLab, you choose which thread runs its next line"
         still.figure.text(0.012, 0.05, table, family="monospace", size=10, parse_math=False)
@@ -76,8 +84,8 @@ def _board(schedule: Schedule) -> str:
     rows = [
         row(dict(enumerate(schedule.names)), f"font-weight:bold;border-bottom:1px solid {MUTED}")
     ]
-    rows += [row({step.thread: step.label}) for step in schedule.rows()]
-    upcoming = {index: f"next ▸ {step.label}" for index, step in schedule.next_steps.items()}
+    rows += [row({step.thread: step.label()}) for step in schedule.rows()]
+    upcoming = {index: f"next ▸ {step.label()}" for index, step in schedule.next_steps.items()}
     rows.append(row(upcoming, "font-style:italic;opacity:0.75"))
     style = "width:100%;max-width:920px;table-layout:fixed;font:13px/1.4 monospace"
     table = f'<table style="{style}">{"".join(rows)}</table>'

@@ -38,9 +38,13 @@ def wheel_frames(
         wheel.add(deadline_ms, deadline_ms)
     frames = [Frame(0, _places(wheel), {}, [])]
     while (wake_ms := wheel.next_wake_ms()) is not None:
+        if len(frames) > reach_ms:
+            raise ValueError(f"the wheel keeps asking to be woken at {wake_ms} ms, and never ends")
         fired, before = wheel.advance(wake_ms), frames[-1].places
         places = _places(wheel)
-        cascaded = {at: before[at] for at, place in places.items() if place != before[at]}
+        cascaded = {
+            at: before[at] for at, place in places.items() if place != before.get(at, place)
+        }
         frames.append(Frame(wake_ms, places, cascaded, fired))
     return frames
 

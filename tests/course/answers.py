@@ -1,9 +1,16 @@
-"""Answers that a learner might give, as edits to the solution.
+"""Answers that a learner might give, as edits to the solution: the first release's, if it had
+the exercise, because those are the answers that people have saved.
 
 `wrong(message, old, new, ...)` must be rejected with that message. `right(old, new, ...)` must
 pass. An `old` that ends in "…" runs to the end of the file.
 """
 
+import zipfile
+from pathlib import Path
+
+from purgatory_lab.course.catalogue import exercises
+
+RELEASED = zipfile.Path(Path(__file__).parents[1] / "release" / "workspace-1.zip")
 ANSWERS = []
 _exercise = None
 
@@ -105,7 +112,7 @@ wrong("Who looks again?", SECOND_TRY, "keys)\n")
 wrong("Try before you watch", FIRST_TRY, "lock:\n")
 wrong("still in the timer", "            if operation.is_completed:\n                operation.cancel()\n", "")
 wrong("Only the one that did", "operation.cancel()\n", "operation.cancel()\n                return True\n")
-wrong("What event could ever wake it?", "if not keys:", "if False:")
+right("if not keys:", "if False:")
 right("        if not operation.is_completed:…", "            self.timer.add(operation)\n        return False")
 
 exercise("wheel_slot")
@@ -341,10 +348,103 @@ wrong("at 30,000 ms, by its timeout", FORGET, "", POKE, POKE + FORGET)
 wrong("at 500 ms, by its timeout", POKE, "")
 wrong("never answered", "produce_purgatory.check_and_complete", "produce_purgatory.cancel_for_key")
 right("        self.produce_purgatory.check…", "        self.after_leadership_lost(key)")
+
+exercise("operation_state")
+OWN_LOCK = "threading.RLock() if lock is None else lock"
+wrong("lets its holder in", "threading.RLock()", "threading.Lock()")
+wrong("the third to use that lock", OWN_LOCK, "threading.RLock()")
+wrong("With none given, make one", OWN_LOCK, "lock")
+wrong("they share one", "threading.RLock()", "SHARED", "class Op", "SHARED = threading.RLock()\nclass Op")
+wrong("AttributeError", "if self.timed_by is not None:", "if True:")
+wrong("Cancelling answers nothing", "        if self.timed_by is", "        self.completed_flag = True\n        if self.timed_by is")
+wrong("Who has to be told?", "self.timed_by.cancel(self)", "self.timed_by = None")
+right(OWN_LOCK, "lock or threading.RLock()")
+
+exercise("watch_and_attempt")
+wrong("not entries", "self.estimate += 1", "self.estimate += len(keys)")
+wrong("of whatever kind", "except Exception", "except OSError")
+wrong("Catch only Exception", "except Exception", "except BaseException")
+wrong("Which of the two callbacks raised?", "return operation.is_completed", "return False")
+wrong("Was it this try", "return operation.try_complete()", "operation.try_complete()\n            return operation.is_completed")
+wrong("never fixed", "self.report(operation, error)", "pass")
+right("operation.is_completed", "operation.completed_flag")
+
+exercise("wheel_buckets")
+wrong("who are the bucket's neighbours", "self.next: Any = self", "self.next = None")
+wrong("prev is wrong", "        self.prev = entry\n", "")
+wrong("rewire a ring that it has left", "entry.prev = entry.next = None", "pass")
+wrong("next turn", "        self.prev = self.next = self\n", "")
+wrong("what is compared next", "next(self.tie_breaker), bucket))", "bucket))", "[2]", "[1]")
+wrong("at its expiry exactly", "<= now_ms", "< now_ms")
+wrong("in no queue", "if self.due.next is not self.due:", "if False:")
+wrong("knows its newest", "        entry.prev, entry.next = self.prev, self", "        entry.prev, entry.next = [self, *self][-1], self")
+wrong("cancels have emptied", "    def take_all", "    def __len__(self): return sum(1 for _ in self)\n    def take_all")
+wrong("must define __iter__", "def __iter__", "def walk")
+right("heapq.heappush(self.queue, (expiry_ms, next(self.tie_breaker), bucket))", "self.queue.append((expiry_ms, 0, bucket))\n        self.queue.sort(key=lambda item: item[0])", "heapq.heappop(self.queue)", "self.queue.pop(0)")
+
+exercise("kernel_place")
+wrong("write @njit", "@njit\n", "")
+wrong("exactly now is due", "ticks <= now_ticks", "ticks < now_ticks")
+wrong("lowest level that reaches", "ticks >= now_ticks + SLOTS", "ticks > now_ticks + SLOTS")
+wrong("once for each expiry", "if deadline_of(wheel, bucket) != ticks * tick_ms:", "if True:")
+wrong("when its tick starts", "enqueue(wheel, bucket, ticks * tick_ms)", "enqueue(wheel, bucket, deadline_of(wheel, node))")
+wrong("numba cannot compile it", "@njit\n", "def one(): return 1\n@njit\n", "level += 1", "level += one()")
+right("@njit", '@njit("void(int64[::1], int64)")', "ticks >= now_ticks + SLOTS", "ticks - now_ticks >= SLOTS")
+
+exercise("system_timer")
+wrong("Which way must a deadline be rounded?", "math.ceil", "round")
+wrong("the time that you tell the wheel", "math.floor", "math.ceil")
+wrong("the lock inside `wakeup`", "threading.Condition(self.lock)", "threading.Condition()")
+wrong("Deadlock", "threading.RLock()", "threading.Lock()")
+wrong("which timer to ask", "            operation.timed_by = self\n", "")
+wrong("nothing has its handle", "        operation.cancel()\n", "")
+wrong("long before any of these", "if deadline_ms < self.promised_wake_ms:", "if True:")
+wrong("What did next_wake_ms last tell it?", "self.promised_wake_ms = math.inf if wake_ms is None else wake_ms", "pass")
+wrong("Count operations", "+= len(due)", "+= 1")
+wrong("a handle that it gave out", "            operation.timed_by = self\n", "", "        deadline_ms = math.ceil", "        operation.timed_by = self\n        deadline_ms = math.ceil")
+right("            operation.timer_handle = self.wheel.add", "            before = self.wheel.next_wake_ms()\n            operation.timer_handle = self.wheel.add", "deadline_ms < self.promised_wake_ms", "before is None or deadline_ms < before")
+
+exercise("reaper_stop")
+JOIN = "        if self.thread is not None…"
+wrong("slept on until 200 ms", "self.timer.wakeup.notify()", "pass")
+wrong("Who waits for it?", "self.thread.join()", "pass")
+wrong("cannot join current thread", " and self.thread is not threading.current_thread()", "")
+wrong("Deadlock", JOIN, "            if self.thread: self.thread.join()")
+wrong("slept on", "            self.stopping = True\n", "", "        if self.thread is not None", "        self.stopping = True\n        if self.thread is not None")
+right("        with self.timer.wakeup:\n            self.stopping = True", "        self.stopping = True\n        with self.timer.wakeup:")
+
+exercise("handle_produce")
+wrong("one past the batch's last record", "base_offset + batch.records", "base_offset + 1")
+wrong("does not wait for followers", "request.acks == ACKS_ALL and ", "")
+wrong("Each succeeds or fails on its own", "failure.error))\n", "failure.error))\n                break\n")
+wrong("still waits", "and any(", "and statuses and all(")
+wrong("watches every partition's key", "request.batches.keys()", "[key]")
+wrong("Success is Error.NONE", "status.outcome or Error.NONE", "status.outcome")
+wrong("Yours is in self.produce_class", "self.produce_class(", "DelayedProduce(", "class Handle", "from purgatory_lab.broker.delayed_produce import DelayedProduce\nclass Handle")
+right("any(status.outcome is None for status in statuses)", "statuses")
+
+exercise("handle_fetch")
+wrong("exactly the minimum is enough", "size_bytes < request.min_bytes", "size_bytes <= request.min_bytes")
+wrong("does not want to wait", " and request.max_wait_ms > 0", "")
+wrong("an error at once", "0 < len(statuses) == len(request.partitions)", "statuses")
+wrong("at least one key", "0 < len(statuses)", "len(statuses)")
+wrong("Who takes note of it?", "request.replica_id is not None", "request.replica_id")
+wrong("and nowhere else", "                if request.replica_id is not None:\n                    self", "            if request.replica_id is not None:\n                self")
+wrong("Does it watch every key?", "response.keys()", "[wanted.key]")
+right("0 < len(statuses) == len(request.partitions)", "response and all(r.records for r in response.values())", "response.keys()", "[s.wanted.key for s in statuses]")
+
+exercise("remote_time")
+LOCAL_END = "min(request.handled_ms, request.answered_ms)"
+wrong("It never waited", LOCAL_END, "request.handled_ms")
+wrong("where the one before it ended", LOCAL_END, "request.answered_ms")
+wrong("cannot see the client's queue", "request.sent_ms - request.read_ms", "request.received_ms - request.created_ms")
+right("request.answered_ms - local_end_ms", "max(0, request.answered_ms - request.handled_ms)")
 # fmt: on
 
 
-def edited(source, edits):
+def edited(name, *edits):
+    released = RELEASED / "solutions" / f"{name}.py"
+    source = (released if released.exists() else exercises()[name].solution).read_text("utf-8")
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         start = source.rindex(old.removesuffix("…"))
         source = source[:start] + new + ("\n" if old.endswith("…") else source[start + len(old) :])

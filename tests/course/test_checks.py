@@ -3,9 +3,10 @@ from collections import Counter
 
 import pytest
 
-from purgatory_lab.course.catalogue import exercises, material
+from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.isolation import check_file
 from purgatory_lab.course.checker.verdict import Status
+from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import progress
 from tests.course.answers import ANSWERS, edited
 
@@ -42,7 +43,7 @@ def test_each_exercise_has_hints_three_wrong_answers_and_another_right_one():
 )
 def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits):
     exercise, path = exercises()[name], tmp_path / f"{name}.py"
-    path.write_text(edited(exercise.solution.read_text(encoding="utf-8"), edits), encoding="utf-8")
+    path.write_text(edited(name, *edits), encoding="utf-8")
     verdict = check_file(exercise, path)
     if message is None:
         assert verdict.status is Status.PASSED, verdict.message

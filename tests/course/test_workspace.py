@@ -4,9 +4,10 @@ import shutil
 import pytest
 
 from purgatory_lab.course import catalogue
-from purgatory_lab.course.catalogue import exercises, material
+from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.exercise import material
 from purgatory_lab.course.lab import next_notebook
 from purgatory_lab.course.workspace import Workspace, progress
 from purgatory_lab.course.workspace import folder as workspace_module
@@ -85,7 +86,7 @@ def test_an_upgrade_refreshes_untouched_files_and_keeps_edited_ones(
     outcome = workspace.refresh()
     assert (outcome.updated, outcome.kept) == (["exercises/gauges.py"], [WARM_UP.file])
     assert workspace.read(WARM_UP) == b"mine"
-    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK
+    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK_STARTER
 
 
 def test_a_checkout_stands_for_its_own_workspace_folder():

@@ -11,7 +11,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from purgatory_lab.course.catalogue import exercises, material
+from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.exercise import material
 from tests.browser import PATIENCE_MS, new_page
 from tests.notebooks.test_jupyterlab import run_menu, type_exercise
 from tests.programs import kill_family, need

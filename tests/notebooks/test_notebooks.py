@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from purgatory_lab.course.catalogue import chapters, exercises, material
+from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.exercise import material
 from tools import notebooks
 
 every_chapter = pytest.mark.parametrize("chapter", chapters())

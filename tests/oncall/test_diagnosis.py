@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from purgatory_lab import views
-from purgatory_lab.course.catalogue import material
+from purgatory_lab.course.exercise import material
 from purgatory_lab.oncall.diagnosis import diagnose, missing
 from purgatory_lab.oncall.drills import DRILLS, Cause
 from purgatory_lab.oncall.report import document

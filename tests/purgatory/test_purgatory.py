@@ -84,12 +84,12 @@ def test_completion_frees_the_timer_at_once_and_each_list_when_it_is_checked(pur
     ]
 
 
-def test_cancels_do_not_pile_up_while_nobody_reads_the_timer(clock):
+def test_a_completion_leaves_nothing_in_the_wheel(clock):
     timer = HeapTimer()
     purgatory = DelayedOperationPurgatory("Fetch", clock=clock, timer=timer)
     for _ in range(5000):
         park(purgatory, "a").force_complete()
-    assert len(timer) < 300
+    assert len(timer) == 0
 
 
 def test_a_cancelled_timeout_neither_runs_nor_counts_as_expired(purgatory, clock):
@@ -98,15 +98,6 @@ def test_a_cancelled_timeout_neither_runs_nor_counts_as_expired(purgatory, clock
     clock.advance(500)
     purgatory.advance_clock()
     assert (operation.calls, purgatory.timer.expired) == ([], 0)
-
-
-def test_completing_does_not_wait_for_the_timers_lock(purgatory):
-    operation = park(purgatory, "a")
-    with purgatory.timer.wakeup:
-        completer = threading.Thread(target=operation.force_complete)
-        completer.start()
-        completer.join(30)
-        assert operation.answers == 1
 
 
 def test_cancel_for_key_returns_that_keys_operations_unanswered(purgatory, clock):

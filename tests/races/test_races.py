@@ -89,7 +89,7 @@ def test_the_library_survives_a_park_an_event_and_an_expiry(preemptions, split_l
     assert found.schedules > 300
 
 
-def test_a_queued_cancel_survives_a_park_an_event_and_an_expiry():
+def test_the_timer_survives_a_park_an_event_and_an_expiry():
     scenario = park_against_event(DelayedOperationPurgatory, expiry=True)
     found = explore(scenario, [SystemTimer], preemptions=1)
     assert found.failure is None, found

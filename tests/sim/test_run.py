@@ -6,7 +6,7 @@ import pytest
 from purgatory_lab import HeapTimer, WheelTimer
 from purgatory_lab.broker import Parts, ReplicaManager
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
-from purgatory_lab.course.catalogue import material
+from purgatory_lab.course.exercise import material
 from purgatory_lab.runs.metrics import TIMINGS
 from purgatory_lab.runs.settings import RULES, Settings
 from purgatory_lab.runs.settings_reader import SettingsReader

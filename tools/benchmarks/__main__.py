@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from purgatory_lab.course.catalogue import material
+from purgatory_lab.course.exercise import material
 from tools.benchmarks.contests import ALONE, CONTESTS, Contest, Outcome, middle
 from tools.benchmarks.load import Result
 from tools.benchmarks.plot import plot

@@ -10,7 +10,8 @@ from typing import Any
 
 import nbformat
 
-from purgatory_lab.course.catalogue import chapters, material
+from purgatory_lab.course.catalogue import chapters
+from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import Workspace
 from tools import notebooks
 

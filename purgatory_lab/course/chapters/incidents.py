@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.course.chapters.reaper import ReaperAndHandler
+from purgatory_lab.course.chapters.real_time import ReaperAndHandler
 from purgatory_lab.course.checker.story import P0, Reply, Story
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.races import Race, replay

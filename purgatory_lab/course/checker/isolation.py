@@ -14,15 +14,20 @@ from pathlib import Path
 
 import psutil
 
-from purgatory_lab.course.catalogue import Exercise
-from purgatory_lab.course.checker.messages import point_at
-from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.checker.messages import Wording
+from purgatory_lab.course.checker.verdict import (
+    SCENARIO_FILE,
+    STACKS_FILE,
+    VERDICT_FILE,
+    Status,
+    Verdict,
+)
 from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.exercise import Exercise
 
 MAX_MEMORY_BYTES = 1024**3
 MAX_CHECK_S = 180
-
-SCENARIO_FILE, STACKS_FILE, VERDICT_FILE = "scenario", "stacks", "verdict"
 
 
 def check_file(exercise: Exercise, path: Path) -> Verdict:
@@ -51,17 +56,25 @@ def check_file(exercise: Exercise, path: Path) -> Verdict:
                 process.kill()
                 process.wait()
         if document := _read(folder / VERDICT_FILE):
-            fields = json.loads(document)
-            return Verdict(Status(fields["status"]), fields["message"])
-        scenario, stacks = _read(folder / SCENARIO_FILE), _read(folder / STACKS_FILE)
-        if not scenario:
+            return Verdict.from_json(json.loads(document))
+        scenarios, stacks = (
+            _read(folder / SCENARIO_FILE).split("\n")[:-1],
+            _read(folder / STACKS_FILE),
+        )
+        if not scenarios:
             cause = _read(folder / "errors").strip().rpartition("\n")[2] or "it gave no reason"
             raise CourseError(
                 f"the checker could not start, which is no fault of your answer: {cause}\n"
                 "Run `purgatory-lab doctor`."
             )
-    problem = (stopped_for or _cause_of_death(stacks)) + point_at(stacks, exercise, path)
-    return Verdict(Status.FAILED, f"Scenario: {scenario}\n{problem}")
+    scenario, number = json.loads(scenarios[-1])
+    problem = f"Scenario: {scenario}\n{stopped_for or _cause_of_death(stacks)}"
+    in_file, in_cell = (
+        problem + Wording(Answer(exercise, path), in_cell).point_at(stacks)
+        for in_cell in (False, True)
+    )
+    ran_away = bool(stopped_for) or stacks.startswith("Timeout")  # a step limit can stop that
+    return Verdict(Status.FAILED, in_file, in_cell, number, ran_away and number != 0)
 
 
 def _supervise(process: "subprocess.Popen[bytes]") -> str | None:
@@ -102,6 +115,6 @@ def _cause_of_death(stacks: str) -> str:
 def _read(path: Path) -> str:
     try:
         with path.open(encoding="utf-8", errors="replace") as file:
-            return file.read(1_000_000)
+            return file.read(10_000_000)
     except FileNotFoundError:
         return ""

@@ -2,16 +2,17 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NoReturn
 
 from purgatory_lab.broker.parts import Parts
+from purgatory_lab.course.answer import Answer, Loaded
 from purgatory_lab.course.assembly import assemble
-from purgatory_lab.course.catalogue import Exercise
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.races import Race, Schedule, explore, replay
 from purgatory_lab.races.schedule import Scenario
+from purgatory_lab.races.tracing import OnLine
 from purgatory_lab.timers import ManualClock
 
 STEP_LIMIT_S = 5
@@ -20,35 +21,64 @@ STEP_LIMIT_S = 5
 class Wrong(BaseException):
     """The answer is wrong. Not an Exception, so that the answer cannot catch it by accident."""
 
+    def __init__(self, problem: str, schedule: Schedule | None = None, ask: str = "") -> None:
+        self.problem, self.schedule, self.ask = problem, schedule, ask
 
-class Raised(BaseException):
-    """The answer raised in a race. The error is the cause, and the text is the schedule."""
+
+@dataclass(frozen=True)
+class LostRace:
+    """All that it takes to run the failing schedule again."""
+
+    scenario: Scenario
+    watch: list[object]
+    choices: list[int]
+    split_lines: bool
+
+    def replay(self, on_line: OnLine | None = None) -> None:
+        replay(
+            self.scenario, self.watch, self.choices, split_lines=self.split_lines, on_line=on_line
+        )
+
+
+class Monitor:
+    """Follows a check as it goes: to stop one that hangs, to record one, or to debug one."""
+
+    number = -1
+    scenario = ""
+    on_line: OnLine | None = None  # for the answer's lines, where the judge has the tracing
+
+    def begin(self, scenario: str, limit_s: float) -> None:
+        self.number += 1
+        self.scenario = scenario
+
+    def begin_schedule(self) -> None:
+        """The scenario is a race, and one more order of its threads is about to be tried."""
+
+    def begin_compiling(self) -> None:
+        """From here on, the answer runs as machine code."""
+
+    def lost(self, race: LostRace) -> None:
+        """The race has a failing schedule."""
 
 
 class Judge:
-    """`on_step` is told each scenario, and how long it may take, so that a hang can be named."""
-
-    def __init__(
-        self, exercise: Exercise, answer: Any, path: Path, on_step: Callable[[str, float], None]
-    ) -> None:
-        self.exercise = exercise
-        self.answer = answer
-        self.path = path
+    def __init__(self, answer: Answer, loaded: Loaded, monitor: Monitor) -> None:
+        self.loaded = loaded
+        self.answer = loaded[answer.exercise.pieces[0]]
+        self.path = answer.path
+        self.monitor = monitor
         self.raced = False
-        self._on_step = on_step
-        self._scenario = ""
 
     def parts(self, timer: str = "heap") -> Parts:
         """The answer among the library's parts."""
-        return assemble({self.exercise.name: self.answer}, timer)
+        return assemble(self.loaded, timer)
 
     def purgatory(self, interval: int = 1000) -> tuple[DelayedOperationPurgatory, ManualClock]:
         clock = ManualClock()
         return self.parts().new_purgatory("Fetch", clock, interval), clock
 
     def scenario(self, text: str, limit_s: float = STEP_LIMIT_S) -> None:
-        self._scenario = text
-        self._on_step(text, limit_s)
+        self.monitor.begin(text, limit_s)
 
     def fail(self, expected: str, got: str, ask: str = "", drawing: str = "") -> NoReturn:
         facts = f"Expected: {expected}\nGot:      {got}"
@@ -63,7 +93,9 @@ class Judge:
 
     def play(self, threads: Mapping[str, Callable[[], object]]) -> Schedule:
         """Run the threads once, in virtual time, each until it has to wait."""
-        schedule = replay(lambda: Race(threads, lambda: None), [self.path])
+        schedule = replay(
+            lambda: Race(threads, lambda: None), [self.path], on_line=self.monitor.on_line
+        )
         if schedule.problem:
             self._lost(schedule, "")
         return schedule
@@ -71,15 +103,18 @@ class Judge:
     def race(self, text: str, scenario: Scenario, ask: str, *also_watch: object) -> None:
         """Run the threads in every order, up to the bound that `PASSED_RACES` states."""
         self.raced = True
+        self.scenario(text)
+        watch = [self.path, *also_watch]
         for preemptions, split_lines in ((2, False), (1, True)):
             found = explore(
                 scenario,
-                [self.path, *also_watch],
+                watch,
                 preemptions=preemptions,
                 split_lines=split_lines,
-                on_schedule=lambda: self.scenario(text),
+                on_schedule=self.monitor.begin_schedule,
             )
             if found.failure:
+                self.monitor.lost(LostRace(scenario, watch, found.failure.choices, split_lines))
                 self._lost(found.failure, ask)
 
     def lines_run(self, action: Callable[[], object], limit: int, ask: str) -> None:
@@ -90,20 +125,21 @@ class Judge:
         def trace(frame: FrameType, event: str, arg: object) -> Any:
             nonlocal count
             count += event == "line"
+            if event == "line" and self.monitor.on_line:
+                self.monitor.on_line(frame)
             if count > limit:
                 self.fail("a few steps", f"more than {limit:,} lines were run", ask)
-            return trace if frame.f_code.co_filename == file else None
+            return trace
 
-        sys.settrace(trace)
+        outer = sys.gettrace()
+        sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename == file else None)
         try:
             action()
         finally:
-            sys.settrace(None)
+            sys.settrace(outer)
 
     def _lost(self, schedule: Schedule, ask: str) -> NoReturn:
-        if schedule.error is not None:
-            raise Raised(schedule.table()) from schedule.error
-        raise Wrong("\n\n".join(filter(None, (schedule.problem, schedule.table(), ask))))
+        raise Wrong(schedule.problem or "", schedule, ask)
 
 
 PASSED_RACES = (

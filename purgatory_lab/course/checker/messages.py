@@ -1,12 +1,11 @@
-"""Words for an answer that raised, hung or crashed, pointing at the learner's own line."""
+"""Words for an answer that was wrong, raised, hung or crashed, pointing at the learner's line."""
 
-import linecache
 import re
 import traceback
-from pathlib import Path
+from dataclasses import dataclass
 
-from purgatory_lab.course.catalogue import Exercise
-from purgatory_lab.course.checker.judge import Raised
+from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.checker.judge import Wrong
 from purgatory_lab.races.primitives import WouldWaitForever
 
 
@@ -14,27 +13,63 @@ class TooMuchOutput(BaseException):
     """The answer printed far more than anyone could read."""
 
 
-def describe_error(error: BaseException, exercise: Exercise, path: Path) -> str:
-    if isinstance(error, Raised) and error.__cause__:
-        return f"{describe_error(error.__cause__, exercise, path)}\n\n{error}"
-    if isinstance(error, SyntaxError) and error.filename == str(path):
-        return f"Python cannot read the file: {error.msg}.{_at(error.lineno, exercise, path)}"
-    if type(error).__module__.startswith("numba"):
-        return _describe_numba(error, exercise, path)
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
-    if not lines and not isinstance(error, WouldWaitForever):
-        return (
-            f"The code that uses your answer raised {_named(error)}\n"
-            "Does yours return what its docstring says, and take the starter's arguments?"
+@dataclass(frozen=True)
+class Wording:
+    """In a cell, the `%%exercise` line comes first, so every line's number is one more."""
+
+    answer: Answer
+    in_cell: bool
+
+    def describe(self, error: BaseException) -> str:
+        return self._describe(error).replace(str(self.answer.path), self.answer.exercise.file)
+
+    def point_at(self, stacks: str) -> str:
+        """The answer's innermost line in a faulthandler dump, which escapes and cuts paths."""
+        folder = re.escape(self.answer.path.parent.name)
+        found = re.search(rf'File ".*[\\/]{folder}[\\/].*", line (\d+)', stacks)
+        return self._at(int(found[1]) if found else None)
+
+    def _describe(self, error: BaseException) -> str:
+        file = str(self.answer.path)
+        if isinstance(error, Wrong):
+            table = error.schedule.table(self.in_cell) if error.schedule else ""
+            if error.schedule and error.schedule.error:
+                return f"{self._describe(error.schedule.error)}\n\n{table}"
+            return "\n\n".join(filter(None, (error.problem, table, error.ask)))
+        if isinstance(error, SyntaxError) and error.filename == file:
+            reason = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + self.in_cell), error.msg)
+            return f"Python cannot read the file: {reason}.{self._at(error.lineno)}"
+        if type(error).__module__.startswith("numba"):
+            return self._describe_numba(error)
+        frames = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in frames if frame.f_code.co_filename == file]
+        if not lines and not isinstance(error, WouldWaitForever):
+            return (
+                f"The code that uses your answer raised {_named(error)}\n"
+                "Does yours return what its docstring says, and take the starter's arguments?"
+            )
+        return _what_happened(error) + self._at(lines[-1] if lines else None)
+
+    def _describe_numba(self, error: BaseException) -> str:
+        text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+        reasons = [line.strip() for line in text.splitlines() if line.strip()]
+        reason = next((line for line in reasons if not line.startswith("Failed in")), "")
+        found = re.search(rf'{re.escape(self.answer.path.name)}", line (\d+)', text)
+        where = self._at(int(found[1]) if found else None)
+        advice = (
+            "A kernel can use integers, its arrays, loops and the accessors. It cannot call a "
+            "plain function of your own, and each variable must keep to one type."
         )
-    return _what_happened(error) + _at(lines[-1] if lines else None, exercise, path)
+        if ":=" in self.answer.text:
+            advice = f"First try it without `:=`, which numba often stumbles on. {advice}"
+        return f"numba cannot compile it: {reason[:300]}{where}\n\n{advice}"
 
-
-def point_at(stacks: str, exercise: Exercise, path: Path) -> str:
-    """The innermost line of the answer in a faulthandler dump, which escapes and cuts paths."""
-    found = re.search(rf'File ".*[\\/]{re.escape(path.parent.name)}[\\/].*", line (\d+)', stacks)
-    return _at(int(found[1]) if found else None, exercise, path)
+    def _at(self, line: int | None) -> str:
+        if line is None:
+            return ""
+        text = "".join(self.answer.text.split("\n")[line - 1 : line]).strip()[:200]
+        where = "This cell" if self.in_cell else self.answer.exercise.file
+        return f"\n  {where}, line {line + self.in_cell}\n    {text}"
 
 
 def _what_happened(error: BaseException) -> str:
@@ -53,27 +88,5 @@ def _what_happened(error: BaseException) -> str:
             return f"Your code raised {_named(error)}"
 
 
-def _describe_numba(error: BaseException, exercise: Exercise, path: Path) -> str:
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    reasons = [line.strip() for line in text.splitlines() if line.strip()]
-    reason = next((line for line in reasons if not line.startswith("Failed in")), "")
-    found = re.search(rf'{re.escape(path.name)}", line (\d+)', text)
-    where = _at(int(found[1]) if found else None, exercise, path)
-    advice = (
-        "A kernel can use integers, its arrays, loops and the accessors. It cannot call a "
-        "plain function of your own, and each variable must keep to one type."
-    )
-    if any(":=" in line for line in linecache.getlines(str(path))):
-        advice = f"First try it without `:=`, which numba often stumbles on. {advice}"
-    return f"numba cannot compile it: {reason[:300]}{where}\n\n{advice}"
-
-
 def _named(error: BaseException) -> str:
     return f"{type(error).__name__}: {str(error)[:500]}".removesuffix(": ")
-
-
-def _at(line: int | None, exercise: Exercise, path: Path) -> str:
-    if line is None:
-        return ""
-    text = linecache.getline(str(path), line).strip()[:200]
-    return f"\n  {exercise.file}, line {line}\n    {text}"

@@ -12,7 +12,7 @@ from purgatory_lab.broker import (
     ProduceRequest,
     TopicPartition,
 )
-from purgatory_lab.broker.messages import Request, Response
+from purgatory_lab.broker.messages import ACKS_ALL, Request, Response
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.timers import ManualClock
 
@@ -46,7 +46,7 @@ class Story:
     def at(self, time_ms: float) -> None:
         purgatories = (self.broker.fetch_purgatory, self.broker.produce_purgatory)
         while self.clock.now_ms < time_ms:
-            wakes_ms = [purgatory.timer.next_wake_ms() for purgatory in purgatories]
+            wakes_ms = [purgatory.next_wake_ms() for purgatory in purgatories]
             next_ms = min([time_ms, *(wake_ms for wake_ms in wakes_ms if wake_ms is not None)])
             self.clock.advance(max(0, next_ms - self.clock.now_ms))
             self._path = TIMEOUT
@@ -58,18 +58,24 @@ class Story:
         self._note(text)
         self._path = path
 
-    def produce(self, *keys: TopicPartition, timeout_ms: int = 30_000) -> Reply:
-        self.event(f"an acks=all produce appends to {_names(keys)}", "by an append")
-        request = ProduceRequest(dict.fromkeys(keys, Batch(100, 2)), timeout_ms=timeout_ms)
+    def produce(
+        self, *keys: TopicPartition, timeout_ms: int = 30_000, acks: int = ACKS_ALL
+    ) -> Reply:
+        setting = "all" if acks == ACKS_ALL else acks
+        self.event(f"an acks={setting} produce appends to {_names(keys)}", "by an append")
+        request = ProduceRequest(dict.fromkeys(keys, Batch(100, 2)), acks, timeout_ms)
         return self._send("the produce", request)
 
     def append(self, key: TopicPartition, size_bytes: int = 100) -> None:
         self.event(f"{size_bytes:,} bytes are appended to {key!r}", "by an append")
         self.broker.handle(ProduceRequest({key: Batch(size_bytes)}, acks=1), lambda _: None)
 
-    def replicate(self, key: TopicPartition) -> None:
-        self.event(f"the follower has all of {key!r}: the high watermark rises", "by that commit")
-        wanted = FetchPartition(key, self.broker.partition(key).log.end.offset)
+    def replicate(self, key: TopicPartition, offset: int | None = None) -> None:
+        what = "all" if offset is None else f"the first {offset} records"
+        self.event(
+            f"the follower has {what} of {key!r}: the high watermark rises", "by that commit"
+        )
+        wanted = FetchPartition(key, offset or self.broker.partition(key).log.end.offset)
         request = FetchRequest([wanted], max_wait_ms=0, replica_id=self._follower)
         self.broker.handle(request, lambda _: None)
 
@@ -88,12 +94,15 @@ class Story:
         min_bytes: int = 1,
         max_bytes: int = 10**6,
         follower: bool = False,
+        wait_ms: int = 500,
     ) -> Reply:
         who = "follower" if follower else "consumer"
         wish = f"{min_bytes:,} B of {_names(keys)} from offset {offset}"
-        self._note(f"a {who} asks for {wish}, and will wait 500 ms")
+        self._note(f"a {who} asks for {wish}, and will wait {wait_ms} ms")
         wanted = [FetchPartition(key, offset, max_bytes, leader_epoch=0) for key in keys]
-        request = FetchRequest(wanted, min_bytes, replica_id=self._follower if follower else None)
+        request = FetchRequest(
+            wanted, min_bytes, wait_ms, replica_id=self._follower if follower else None
+        )
         return self._send(f"the {who}'s fetch", request)
 
     def expect(self, judge: Judge, reply: Reply, at_ms: float, path: str, ask: str) -> None:
@@ -126,5 +135,11 @@ class Story:
         self._lines.append(f"{self.clock.now_ms:>9,g} ms {mark} {text}")
 
 
+def take_parked(purgatory: Any, key: TopicPartition) -> Any:
+    """Take the operation off the key's list, so that only the check tries it from now on."""
+    (operation,) = purgatory.watchers.remove(key)
+    return operation
+
+
 def _names(keys: tuple[TopicPartition, ...]) -> str:
-    return " and ".join(map(repr, keys))
+    return " and ".join(map(repr, keys)) or "no partition"

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Self
+
+# The files through which a worker reports.
+SCENARIO_FILE, STACKS_FILE, VERDICT_FILE = "scenario", "stacks", "verdict"
 
 
 class Status(StrEnum):
@@ -14,3 +18,12 @@ class Status(StrEnum):
 class Verdict:
     status: Status
     message: str
+    in_cell: str = ""  # the message with a notebook cell's line numbers, if it has any
+    scenario: int | None = None  # the one to debug, counting the loading of the file as 0
+    can_run: bool = False  # the file loads, and running it did not end the process
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        scenario = None if fields["scenario"] is None else int(fields["scenario"])
+        texts = str(fields["message"]), str(fields["in_cell"])
+        return cls(Status(fields["status"]), *texts, scenario, bool(fields["can_run"]))

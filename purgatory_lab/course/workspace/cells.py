@@ -5,7 +5,7 @@ The file is the only truth. A notebook can be older than the file, and Run All m
 
 from enum import Enum, auto
 
-from purgatory_lab.course.catalogue import Exercise
+from purgatory_lab.course.exercise import Exercise
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.workspace.progress import is_starter
 from purgatory_lab.course.source import Unreadable, decode, readable
@@ -15,7 +15,9 @@ from purgatory_lab.course.workspace.folder import Workspace
 class CellRun(Enum):
     SAVED = auto()
     SAVED_OVER_OTHER_WORK = auto()  # what it replaced did not come from this cell
+    SAME_STARTER = auto()  # the cell and the file each hold a starter, from different releases
     HELD_BACK = auto()
+    HELD_BACK_STARTER = auto()  # and the cell holds nothing that is not kept elsewhere
 
 
 class Cells:
@@ -24,6 +26,9 @@ class Cells:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._last_run: dict[str, str] = {}
+
+    def note_holds(self, exercise: Exercise, text: str) -> None:
+        self._last_run[exercise.name] = text
 
     def run(self, exercise: Exercise, cell: str) -> CellRun:
         try:
@@ -38,9 +43,12 @@ class Cells:
             return CellRun.SAVED
         is_work = present is not None and not is_starter(exercise, present)
         just_edited = last_run not in (None, text)
-        seen = (readable(version.data) for version in self.workspace.history(exercise).versions())
-        is_old = text in seen or (is_work and is_starter(exercise, text))
-        if present is not None and is_old and not just_edited:
-            return CellRun.HELD_BACK
+        seen = {readable(version.data) for version in self.workspace.history(exercise).versions()}
+        cell_is_starter = is_starter(exercise, text)
+        if not just_edited and is_work and cell_is_starter:
+            is_kept = text in seen or text == readable(exercise.starter.read_bytes())
+            return CellRun.HELD_BACK_STARTER if is_kept else CellRun.HELD_BACK
+        if not just_edited and present is not None and text in seen:
+            return CellRun.SAME_STARTER if cell_is_starter else CellRun.HELD_BACK
         self.workspace.save(exercise, text.encode())
         return CellRun.SAVED_OVER_OTHER_WORK if is_work and present != last_run else CellRun.SAVED

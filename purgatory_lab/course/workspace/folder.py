@@ -10,10 +10,12 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from purgatory_lab.course.catalogue import Exercise, exercises, material
+from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.exercise import Exercise, material
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.workspace.history import History
-from purgatory_lab.course.source import digest
+from purgatory_lab.course.source import digest, readable
+from purgatory_lab.course.workspace import lessons
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
 
 FORMAT = 1
@@ -29,6 +31,7 @@ class Refresh:
     added: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # edited, so left alone
+    set_aside: dict[str, str] = field(default_factory=dict)  # a saved notebook, and its new name
 
 
 class Workspace:
@@ -39,6 +42,7 @@ class Workspace:
         if self.root.exists() and not self.root.is_dir():
             raise CourseError(f"{self.root} is a file, and a workspace is a folder.")
         self.state = self.root / ".purgatory-lab"
+        self.cache = self.state / "cache"
         self._manifest = self.state / "workspace.json"
         self._shipped()  # refuses a newer format before anything is touched
 
@@ -58,14 +62,19 @@ class Workspace:
         return workspace
 
     def refresh(self) -> Refresh:
-        """Add the course's files, and bring those that were never edited up to date."""
+        """Add the course's files, and bring those that were never edited up to date. A saved
+        notebook makes way for a new lesson, and is kept beside it."""
         shipped, outcome = self._shipped(), Refresh()
         files = {
             source.relative_to(material()).as_posix(): _for_learner(source)
             for pattern in _SHIPPED
             for source in sorted(material().glob(pattern))
         }
-        # Digests go in first, so that a run that is cut short can be run again.
+        # These go before the digests, which would make their lessons count as delivered.
+        for name, data in files.items():
+            if name.endswith(".ipynb") and digest(data) not in shipped.get(name, ()):
+                self._renew_lesson(name, data, shipped.get(name, []), outcome)
+        # Digests go in before files, so that a run that is cut short can be run again.
         for name, data in files.items():
             shipped[name] = sorted({*shipped.get(name, ()), digest(data)})
         manifest = {"format": FORMAT, "shipped": shipped}
@@ -73,7 +82,7 @@ class Workspace:
         answers = {exercise.file: exercise for exercise in exercises().values()}
         for name, data in files.items():
             present = read_if_there(self.root / name)
-            if present == data:
+            if present == data or name in outcome.set_aside:
                 continue
             if present is not None and digest(present) not in shipped[name]:
                 outcome.kept.append(name)
@@ -84,6 +93,20 @@ class Workspace:
             else:
                 write_atomically(self.root / name, data)
         return outcome
+
+    def _renew_lesson(self, name: str, lesson: bytes, given: list[str], outcome: Refresh) -> None:
+        path = self.root / name
+        saved = read_if_there(path)
+        if saved is None or digest(saved) in given or not lessons.is_outdated(saved, lesson):
+            return
+        beside = lessons.place_beside(path, saved)
+        renewed = lessons.with_answers(lesson, saved, self._answer_text, beside.name)
+        write_atomically(beside, saved)
+        write_atomically(path, renewed)
+        outcome.set_aside[name] = beside.relative_to(self.root).as_posix()
+
+    def _answer_text(self, exercise: Exercise) -> str:
+        return readable(self.read(exercise) or exercise.starter.read_bytes())
 
     def read(self, exercise: Exercise) -> bytes | None:
         return read_if_there(self.root / exercise.file)
@@ -157,14 +180,8 @@ def find_root() -> Path | None:
 
 
 def _for_learner(source: Path) -> bytes:
-    """A notebook loses its outputs, which would give away every prediction."""
-    if source.suffix != ".ipynb":
-        return source.read_bytes()
-    notebook = json.loads(source.read_bytes())
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "code":
-            cell.update(outputs=[], execution_count=None)
-    return json.dumps(notebook, indent=1, ensure_ascii=False).encode() + b"\n"
+    data = source.read_bytes()
+    return lessons.without_outputs(data) if source.suffix == ".ipynb" else data
 
 
 def holds_course(folder: Path) -> bool:
@@ -172,4 +189,4 @@ def holds_course(folder: Path) -> bool:
 
 
 def _is_checkout(folder: Path) -> bool:
-    return (folder / "purgatory_lab" / "course" / "exercises.toml").is_file()
+    return (folder / "purgatory_lab" / "course" / "catalogue.py").is_file()

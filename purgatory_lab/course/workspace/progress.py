@@ -6,7 +6,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from purgatory_lab.course.catalogue import PACKAGE, Exercise
+from purgatory_lab.course.exercise import PACKAGE, Exercise
 from purgatory_lab.course.checker.isolation import check_file
 from purgatory_lab.course.source import Unreadable, decode, digest, same_code
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
@@ -15,17 +15,16 @@ from purgatory_lab.course.workspace.folder import Workspace
 
 
 def check(workspace: Workspace, exercise: Exercise, *, retry_failed: bool = True) -> Verdict:
-    return _check(workspace, exercise, retry_failed)[0]
+    return checked(workspace, exercise, retry_failed=retry_failed)[0]
 
 
 def inspect(workspace: Workspace, exercise: Exercise, cache: Path) -> Verdict:
     """Check somebody else's answer. Nothing is written there, and no verdict there is trusted."""
-    return _check(workspace, exercise, retry_failed=False, cache=cache)[0]
+    return checked(workspace, exercise, cache=cache)[0]
 
 
 def passed_copy(workspace: Workspace, exercise: Exercise) -> Path | None:
-    """A file that holds exactly the text that passed, whatever an editor does next."""
-    verdict, copy = _check(workspace, exercise, retry_failed=False)
+    verdict, copy = checked(workspace, exercise)
     return copy if verdict.status is Status.PASSED else None
 
 
@@ -33,9 +32,14 @@ def is_starter(exercise: Exercise, text: str) -> bool:
     return same_code(text, decode(exercise.starter.read_bytes()))
 
 
-def _check(
-    workspace: Workspace, exercise: Exercise, retry_failed: bool, cache: Path | None = None
+def checked(
+    workspace: Workspace,
+    exercise: Exercise,
+    *,
+    retry_failed: bool = False,
+    cache: Path | None = None,
 ) -> tuple[Verdict, Path | None]:
+    """The verdict, and a file that holds exactly the text judged, whatever an editor does next."""
     try:
         data = workspace.read(exercise)
     except OSError as error:
@@ -48,13 +52,15 @@ def _check(
         return Verdict(Status.FAILED, f"{exercise.file} cannot be read: {error}."), None
     if cache is None:
         workspace.remember(exercise)
-        cache = workspace.state / "cache"
+    return check_text(exercise, text, cache or workspace.cache, retry_failed)
+
+
+def check_text(
+    exercise: Exercise, text: str, cache: Path, retry_failed: bool = False
+) -> tuple[Verdict, Path | None]:
     if is_starter(exercise, text):
         return Verdict(Status.NOT_STARTED, "The file still holds the starter."), None
-    source = text.encode()
-    copy = cache / digest(source) / f"{exercise.name}.py"
-    if read_if_there(copy) != source:
-        write_atomically(copy, source)
+    copy = cached_copy(exercise, text, cache)
     stored_at = copy.with_suffix(f".{_checker_digest()}.json")
     verdict = _stored(stored_at)
     if verdict is None or (retry_failed and verdict.status is Status.FAILED):
@@ -63,10 +69,17 @@ def _check(
     return verdict, copy
 
 
+def cached_copy(exercise: Exercise, text: str, cache: Path) -> Path:
+    source = text.encode()
+    copy = cache / digest(source) / f"{exercise.name}.py"
+    if read_if_there(copy) != source:
+        write_atomically(copy, source)
+    return copy
+
+
 def _stored(path: Path) -> Verdict | None:
     try:
-        fields = json.loads(path.read_bytes())
-        return Verdict(Status(fields["status"]), str(fields["message"]))
+        return Verdict.from_json(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError, KeyError, RecursionError):
         return None
 

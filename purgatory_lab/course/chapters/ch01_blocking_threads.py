@@ -1,39 +1,55 @@
-"""Chapters 0 and 1."""
+"""Chapter 1."""
 
+import math
+import threading
 from collections.abc import Sequence
 from functools import partial
 
 from purgatory_lab.course.checker.judge import Judge
+from purgatory_lab.course.exercise import Track, exercise, on_its_own
 from purgatory_lab.races import Race
 from purgatory_lab.races.primitives import now_ms, sleep
 from purgatory_lab.races.scenarios import thread
 
 
-def check_warm_up(judge: Judge) -> None:
-    for data_at_ms, max_wait_ms, wanted, when, ask in (
-        (120, 500, 120, "arrives at 120 ms", "Why wait on once the data is there?"),
-        (900, 500, 500, "arrives at 900 ms", "Which comes first, the data or the deadline?"),
-        (None, 300, 300, "never arrives", "What ends the wait if no data does?"),
-        (-40, 500, 0, "arrived 40 ms before it", "Can a wait be negative?"),
-        (0, 500, 0, "arrives at 0 ms", "Is 0 the same as None?"),
-    ):
-        judge.scenario(f"A fetch may wait {max_wait_ms} ms, and its data {when}.")
-        judge.expect("a wait of", judge.answer(data_at_ms, max_wait_ms), wanted, ask)
+class BlockingLog:
+    def __init__(self) -> None:
+        self.records: list[str] = []
+        self.changed = threading.Condition()  # its lock guards `records`
+
+    def append(self, record: str) -> None:
+        """Add the record, and wake every waiting fetch.
+
+        A producer's handler thread calls it, holding no lock.
+        """
+        with self.changed:
+            self.records.append(record)
+            self.changed.notify_all()
+
+    def fetch(self, offset: int, max_wait_ms: float) -> list[str]:
+        """Return a new list of the records from `offset` on.
+
+        If there are none, wait until there are, or for `max_wait_ms`, and then return what
+        there is. A consumer's handler thread calls it, holding no lock.
+        """
+        with self.changed:
+            self.changed.wait_for(lambda: len(self.records) > offset, max_wait_ms / 1000)
+            return self.records[offset:]
 
 
-def check_threads_needed(judge: Judge) -> None:
-    for rate, wait_ms, work_ms, wanted, ask in (
-        (2000, 500, 0, 1000, "What unit are the times in? Is a whole number rounded up?"),
-        (4000, 0, 2, 8, "Is a thread free while it works?"),
-        (100, 250, 50, 30, "A request keeps its thread through both."),
-        (10, 100, 1, 2, "On average 1.01 are busy. Can one thread keep up?"),
-        (1, 1000, 0.5, 2, "On average 1.0005 are busy. Can one thread keep up?"),
-        (0, 500, 1, 0, "How many threads does no load keep busy?"),
-    ):
-        judge.scenario(f"{rate:,} requests a second each wait {wait_ms} ms and work {work_ms} ms.")
-        judge.expect("threads:", judge.answer(rate, wait_ms, work_ms), wanted, ask)
-
-
+@exercise(
+    "A blocking long poll",
+    on_its_own(BlockingLog),
+    hints=[
+        "Which lock must you hold to call `wait` or `notify_all`? Could an append slip in "
+        "between your look at `records` and your wait?",
+        "Being woken does not mean that your record has come. If you wait again, how much of "
+        "your time is left? And what unit does a Condition use?",
+        "Inside `with self.changed:`, `self.changed.wait_for(predicate, seconds)` looks, waits,"
+        " looks again and keeps track of the time.",
+    ],
+    track=Track.SHORT,
+)
 def check_long_poll(judge: Judge) -> None:
     judge.scenario("The log holds a, b and c. A consumer fetches from offset 1.")
     _poll(judge, "abc", [1], [], (["b", "c"], 0), "Do you look before you wait?")
@@ -109,3 +125,35 @@ def _poll(
     naps = sum(step.text.startswith("its time is up") for step in schedule.steps)
     ask = "That is polling. Let the Condition wake you."
     judge.require(naps <= 4, "the consumer to sleep until woken", f"it woke {naps} times", ask)
+
+
+def threads_needed(requests_per_s: float, wait_ms: float, work_ms: float) -> int:
+    """The fewest whole threads that can keep up with a steady load.
+
+    Each request keeps its thread while it waits and while it is worked on.
+    """
+    held_ms = wait_ms + work_ms
+    return math.ceil(requests_per_s * held_ms / 1000)
+
+
+@exercise(
+    "Little's law",
+    on_its_own(threads_needed),
+    hints=[
+        "For how many seconds does one request keep a thread? How many more requests arrive in "
+        "that time?",
+        "Multiply the rate by the time that a thread is held, in seconds. Part of a thread is a"
+        " whole thread: `math.ceil`.",
+    ],
+)
+def check_threads_needed(judge: Judge) -> None:
+    for rate, wait_ms, work_ms, wanted, ask in (
+        (2000, 500, 0, 1000, "What unit are the times in? Is a whole number rounded up?"),
+        (4000, 0, 2, 8, "Is a thread free while it works?"),
+        (100, 250, 50, 30, "A request keeps its thread through both."),
+        (10, 100, 1, 2, "On average 1.01 are busy. Can one thread keep up?"),
+        (1, 1000, 0.5, 2, "On average 1.0005 are busy. Can one thread keep up?"),
+        (0, 500, 1, 0, "How many threads does no load keep busy?"),
+    ):
+        judge.scenario(f"{rate:,} requests a second each wait {wait_ms} ms and work {work_ms} ms.")
+        judge.expect("threads:", judge.answer(rate, wait_ms, work_ms), wanted, ask)

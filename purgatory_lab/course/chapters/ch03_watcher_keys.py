@@ -1,10 +1,13 @@
 """Chapter 3."""
 
+import contextlib
 import logging
+from functools import partial
 from typing import Any
 
-from purgatory_lab.course.chapters.delayed_operation import answer_with, broken_socket
+from purgatory_lab.course.chapters.ch02_delayed_operation import answer_with, broken_socket
 from purgatory_lab.course.checker.judge import Judge
+from purgatory_lab.course.exercise import Piece, Track, exercise
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.watchers import WatcherLists
 from purgatory_lab.races import Race
@@ -40,6 +43,32 @@ def _note_lock(operation: Probe) -> list[bool]:
     return held
 
 
+@exercise(
+    "Watcher lists",
+    Piece(
+        "Watchers",
+        WatcherLists,
+        about="""`self.lists` is a plain dict from a key to a list of operations.
+
+        `self.lock` guards the dict and every list in it, and is not re-entrant. Any thread calls
+        these methods, without holding it. An operation's `is_completed` is a property.
+        """,
+        add="""Put the operation at the end of the key's list.""",
+        snapshot="""A copy of the key's list, which is empty if nobody watches the key.""",
+        drop_completed="""Remove from the key's list each operation that `is_completed`.
+
+        If none is left, remove the key too. The key may be one that nobody watches.
+        """,
+    ),
+    hints=[
+        "What should each method do with a key that is not in the dict? Only one of them may "
+        "create it.",
+        "One thread has found a key's list and is about to append. Another finds that list "
+        "empty and removes the key. Where does the operation end up?",
+        "Put each whole body under `with self.lock:`. In `drop_completed`, build a new list of "
+        "those still waiting, then store it or remove the key.",
+    ],
+)
 def check_watcher_lists(judge: Judge) -> None:
     watchers_class = judge.parts().purgatory.watchers_class
     judge.scenario("a, b, c and d are added under orders-0, and a under orders-1 too.")
@@ -116,6 +145,102 @@ def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -
     judge.race(f"One thread adds an operation while another {rival}.", scenario, ask, *library)
 
 
+@exercise(
+    "Watch an operation, and try one safely",
+    Piece(
+        "WatchAndAttempt",
+        DelayedOperationPurgatory,
+        about="""The two steps that the next exercises are made of.""",
+        watch="""File the operation in `self.watchers`, so that each of its keys leads to it.
+
+        `self.estimate` counts the operations that have been watched. Chapter 6 will use it.
+        """,
+        attempt="""Try the operation, and return whether this try completed it.
+
+        Your caller holds its lock, and has seen that it is not completed. Its `try_complete` or
+        its `on_complete` may raise any Exception. That is no fault of your caller's, who has
+        other requests to try: pass it to `self.report(operation, error)`.
+        """,
+    ),
+    hints=[
+        "An operation watches three keys. How many lists does it go on, and by how much does the "
+        "count of operations rise?",
+        "A try raises. Either the condition raised, or it held and then `on_complete` raised. "
+        "What should you return in each case, and what on the operation tells them apart?",
+    ],
+)
+def check_watch_and_attempt(judge: Judge) -> None:
+    judge.scenario("a is watched under three keys, and b under one of them.")
+    purgatory, _ = judge.purgatory()
+    a, b = Probe(name="a"), Probe(name="b")
+    purgatory.watch(a, [KEY, "orders-1", "orders-2"])
+    purgatory.watch(b, [KEY])
+    wanted = {KEY: [a, b], "orders-1": [a], "orders-2": [a]}
+    judge.expect("the lists", purgatory.watchers.lists, wanted, "Once under each of its keys.")
+    judge.expect("an estimate of", purgatory.estimate, 2, "It counts operations, not entries.")
+
+    judge.scenario("An operation is tried before it is ready, and again when it is.")
+    results = [purgatory.attempt(a)]
+    a.ready = True
+    results.append(purgatory.attempt(a))
+    judge.expect("it to return", results, [False, True], "What did try_complete say?")
+    judge.expect("tries:", a.tries, 2, "One attempt is one try.")
+
+    judge.scenario("While an operation is being tried, its timeout completes it.")
+    b.after_failed_try = b.run
+    judge.expect("it to return", purgatory.attempt(b), False, "Was it this try that completed it?")
+
+    for error in (ConnectionError("the client has gone"), KeyError(7), AssertionError()):
+        for callback, is_answered in ("try_complete", False), ("on_complete", True):
+            judge.scenario(f"An operation is ready, and its {callback} raises {error!r}.")
+            operation, logged = Probe(), survive_errors(purgatory)
+            operation.ready = True
+            setattr(operation, callback, partial(_raise, error))
+            try:
+                completed = purgatory.attempt(operation)
+            except type(error):
+                ask = "One request's error, of whatever kind, must not cost the others their try."
+                judge.fail("the error to be reported", "it reached your caller", ask)
+            judge.expect("errors reported:", len(logged), 1, "One that nobody sees is never fixed.")
+            ask = "The flag is set before on_complete runs. Which of the two callbacks raised?"
+            judge.expect("it to return", completed, is_answered, ask)
+
+    judge.scenario("Somebody presses Ctrl-C during a try.")
+    operation = Probe()
+    operation.after_failed_try = partial(_raise, KeyboardInterrupt())
+    with contextlib.suppress(KeyboardInterrupt):
+        purgatory.attempt(operation)
+        judge.fail("KeyboardInterrupt to get through", "it was caught", "Catch only Exception.")
+
+
+def _raise(error: BaseException) -> None:
+    raise error
+
+
+@exercise(
+    "An event checks one key",
+    Piece(
+        "CheckAndComplete",
+        DelayedOperationPurgatory,
+        check_and_complete="""Try each unfinished operation on the key's list, oldest first.
+
+        A handler calls it after an event, holding no lock. `self.watchers` has `snapshot` and
+        `drop_completed`. To try an operation, hold `operation.lock` and call
+        `self.attempt(operation)`: that returns what `try_complete` did, and survives its errors.
+
+        Leave no completed operation on the list. Return how many this call completed.
+        """,
+    ),
+    hints=[
+        "Trying an operation runs code that may park or complete others. Which list is safe to "
+        "walk meanwhile?",
+        "An operation on this list may have been completed through another key, or by its "
+        "timeout. Should you try it? Should you count it?",
+        "Loop over a snapshot. Skip the completed. Count each True from `self.attempt` under "
+        "`with operation.lock:`. Drop the completed at the end.",
+    ],
+    track=Track.SHORT,
+)
 def check_check_and_complete(judge: Judge) -> None:
     judge.scenario("a, b, c and d watch orders-0, and e orders-1. All but b are ready.")
     purgatory, _ = judge.purgatory()
@@ -189,17 +314,36 @@ def check_check_and_complete(judge: Judge) -> None:
     judge.race("Two handlers check one operation that is ready.", both_find_it_ready, ask)
 
 
+@exercise(
+    "Park without losing a wake-up",
+    Piece(
+        "TryCompleteElseWatch",
+        DelayedOperationPurgatory,
+        try_complete_else_watch="""Complete the operation now, or park it.
+
+        Return True only if this very call completed it. A handler calls it once for each
+        operation, holding no lock, while other handlers check keys. There is at least one key.
+
+            self.attempt(operation)       try it, with `operation.lock` held
+            self.watch(operation, keys)   put it on every key's list
+            self.timer.add(operation)     start its timeout
+            operation.cancel()            drop its timeout, if it has one
+            operation.is_completed        whether anybody has completed it
+
+        One that is ready on arrival is never watched. No event may be missed, and no completed
+        operation may stay in the timer.
+        """,
+    ),
+    hints=[
+        "An event comes after your try has failed and before the key is watched. It finds "
+        "nobody to wake. Who looks at the condition again?",
+        "Try, watch, try again, all under `operation.lock`. Only then start the timeout.",
+        "Once it is watched, another thread can complete it just before `self.timer.add`, when "
+        "there is no timeout to cancel yet. Look at `is_completed` after adding.",
+    ],
+    track=Track.SHORT,
+)
 def check_try_complete_else_watch(judge: Judge) -> None:
-    judge_parking(judge)
-    judge.scenario("An operation is offered with no keys.")
-    try:
-        judge.purgatory()[0].try_complete_else_watch(Probe(), [])
-    except ValueError:
-        return
-    judge.fail("a ValueError", "it was parked", "What event could ever wake it?")
-
-
-def judge_parking(judge: Judge) -> None:
     judge.scenario("An operation is ready when it arrives.")
     purgatory, _ = judge.purgatory()
     operation = Probe()

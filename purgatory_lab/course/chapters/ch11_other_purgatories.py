@@ -1,18 +1,46 @@
 """Chapter 11."""
 
+from collections.abc import Callable
 from typing import Any
 
 from purgatory_lab.broker import DeleteResult, Error, FetchPartition, FetchRequest, TopicPartition
 from purgatory_lab.broker.coordinator import GroupCoordinator
+from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords
+from purgatory_lab.broker.delayed_group import DelayedHeartbeat, InitialDelayedJoin
 from purgatory_lab.broker.group import JoinRequest, JoinResult
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, Story
+from purgatory_lab.course.exercise import Piece, exercise, on_its_own
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.races import Race
 from purgatory_lab.races.scenarios import thread
 from purgatory_lab.timers import HeapTimer, ManualClock
 
 
+@exercise(
+    "DelayedDeleteRecords",
+    Piece(
+        "Delete",
+        DelayedDeleteRecords,
+        about="""`self.targets` is a dict from each key to the offset that it must reach.
+        `self.results` has a DeleteResult for each key that is settled, and never loses one.
+        """,
+        try_complete="""Settle the pending partitions that can be. Complete if none is left.
+
+        The purgatory calls it with `self.lock` held. `self.broker.low_watermark(key)` returns
+        the lowest log start among the replicas, or raises a PartitionError that has an `error`.
+
+            DeleteResult(Error.NONE, low_watermark)   it has reached the target
+            DeleteResult(error)                       it raised
+        """,
+    ),
+    hints=[
+        "This is DelayedProduce with another watermark. Which partitions still need asking, and"
+        " which two things settle one?",
+        "Skip the keys that are in `self.results`. For the rest, put the call in a `try`. "
+        "Complete when every target's key has a result.",
+    ],
+)
 def check_delayed_delete(judge: Judge) -> None:
     story = Story(judge.parts())
     answers: list[dict[TopicPartition, DeleteResult]] = []
@@ -44,7 +72,7 @@ def check_delayed_delete(judge: Judge) -> None:
     judge.scenario("A deletion is parked. Its partition changes leader, and it is tried twice.")
     answers.clear()
     story.broker.delete_records({P1: 5}, 1000, answers.append)
-    operation = story.broker.delete_purgatory.watchers.snapshot(P1)[-1]
+    operation = _newest(story.broker.delete_purgatory, P1)
     story.demote(P1)
     results = [operation.try_complete(), operation.try_complete()]
     moved = {P1: DeleteResult(Error.NOT_LEADER_OR_FOLLOWER)}
@@ -84,12 +112,34 @@ class _Room:
             self.coordinator.sync("g", member_id, 1, {}, lambda *_: None)
         return ids
 
-    def operation(self, purgatory: DelayedOperationPurgatory, key: Any) -> DelayedOperation:
-        operation = purgatory.watchers.snapshot(key)[-1]
-        operation.cancel()
-        return operation
+
+def _newest(purgatory: Any, key: object) -> DelayedOperation:
+    operation: DelayedOperation = purgatory.watchers.snapshot(key)[-1]
+    return operation
 
 
+@exercise(
+    "A wait that extends itself",
+    Piece(
+        "InitialJoin",
+        InitialDelayedJoin,
+        on_complete="""`self.delay_ms` has passed. Wait again, or let the group start.
+
+        The reaper calls it, holding no lock: hold `self.group.lock`. Wait again only if a member
+        has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
+        last, or as the budget if that is less, and comes out of the budget.
+
+            self.group.arrivals, self.arrivals   members ever added: by now, and when this began
+            self.coordinator.wait_for_more(self.group, delay_ms, budget_ms_after_that)
+            self.coordinator.complete_join(self.group)
+        """,
+    ),
+    hints=[
+        "Two things must both hold for the group to wait again. What happens if either does not?",
+        "The next delay is `min(self.delay_ms, self.budget_ms)`. What is left of the budget "
+        "after it?",
+    ],
+)
 def check_initial_join(judge: Judge) -> None:
     for arrivals_ms, timeout_ms, wanted_ms, ask in (
         ([0], 60_000, 3000, "Nobody else came. Why wait again?"),
@@ -143,6 +193,35 @@ def check_initial_join(judge: Judge) -> None:
     judge.require(held == [True], "the group's lock held", "it was not held", ask)
 
 
+@exercise(
+    "An operation that is there to expire",
+    Piece(
+        "Heartbeat",
+        DelayedHeartbeat,
+        about="""`self.member.heartbeats` counts the member's heartbeats.
+
+        `self.heartbeats` is what that was when this operation was parked. The member has left if
+        `self.member.id` is not in `self.group.members`. `self.group.lock`, which is re-entrant,
+        guards all of those.
+        """,
+        try_complete="""Complete if the member has been heard from since, or has left.
+
+        The purgatory calls it with the group's lock held.
+        """,
+        on_expiration="""Evict the member, if it really has been silent.
+
+        The reaper calls it, holding no lock, and a heartbeat may be arriving at this moment.
+        Spare a member whose `awaits_reply` is true: it is we who are keeping it waiting.
+        `self.coordinator.evict(self.group, self.member, "session expired")` does the rest.
+        """,
+    ),
+    hints=[
+        "How can you tell, from two counts, that a heartbeat has come since this operation was "
+        "parked?",
+        "The timeout has won, but you do not hold the lock yet. A heartbeat gets in, and is "
+        "told that all is well. What should you look at once you have the lock?",
+    ],
+)
 def check_delayed_heartbeat(judge: Judge) -> None:
     judge.scenario("The session is 10 s. A member beats at 9, 12 and 15 s, and then goes silent.")
     room = _Room(judge)
@@ -177,7 +256,8 @@ def check_delayed_heartbeat(judge: Judge) -> None:
     def scenario() -> Race:
         room = _Room(judge)
         (member_id,) = room.settle(1)
-        operation = room.operation(room.coordinator.heartbeat_purgatory, member_id)
+        operation = _newest(room.coordinator.heartbeat_purgatory, member_id)
+        operation.cancel()
         answers: list[Error] = []
 
         def beat() -> None:
@@ -198,6 +278,52 @@ def check_delayed_heartbeat(judge: Judge) -> None:
     judge.race("A heartbeat arrives just as the session ends.", scenario, ask)
 
 
+Respond = Callable[[list[str]], None]
+
+
+class Poll(DelayedOperation):
+    def __init__(self, messages: list[str], after: int, timeout_ms: int, respond: Respond) -> None:
+        super().__init__(timeout_ms)
+        self.messages, self.after, self.respond = messages, after, respond
+
+    def try_complete(self) -> bool:
+        """Complete if there are more than `self.after` messages."""
+        return len(self.messages) > self.after and self.force_complete()
+
+    def on_complete(self) -> None:
+        """Respond with the messages after the first `self.after`, perhaps none."""
+        self.respond(self.messages[self.after :])
+
+
+class Chat:
+    """Any thread calls these. `self.rooms.setdefault(room, [])` is a room's list of messages,
+    and appending to it needs no lock."""
+
+    def __init__(self, purgatory: DelayedOperationPurgatory) -> None:
+        self.purgatory = purgatory
+        self.rooms: dict[str, list[str]] = {}
+
+    def poll(self, room: str, after: int, timeout_ms: int, respond: Respond) -> None:
+        """See that a Poll is answered, now or later. Return without waiting."""
+        operation = Poll(self.rooms.setdefault(room, []), after, timeout_ms, respond)
+        self.purgatory.try_complete_else_watch(operation, [room])
+
+    def post(self, room: str, message: str) -> None:
+        """Add the message, and release those who wait in that room."""
+        self.rooms.setdefault(room, []).append(message)
+        self.purgatory.check_and_complete(room)
+
+
+@exercise(
+    "A chat room's long poll",
+    on_its_own(Chat),
+    hints=[
+        "What is the key? Which list must the Poll hold, so that it sees a message that is "
+        "posted later?",
+        "`poll` builds a Poll and gives it to `try_complete_else_watch`. `post` changes the "
+        "state first, and checks the key second.",
+    ],
+)
 def check_chat_poll(judge: Judge) -> None:
     def new_chat() -> tuple[Any, ManualClock]:
         clock = ManualClock()

@@ -1,0 +1,23 @@
+from purgatory_lab.broker import Error, PartitionError, ProduceRequest, ProduceResult
+from purgatory_lab.broker.delayed_produce import ProduceStatus
+from purgatory_lab.broker.messages import ACKS_ALL
+from purgatory_lab.broker.replica_manager import Respond
+from purgatory_lab.course import part_of
+
+
+class HandleProduce(part_of.ReplicaManager):
+    def handle_produce(self, request: ProduceRequest, respond: Respond) -> None:
+        """Write the request's batches, and see that `respond` is called once.
+
+        A handler calls it, holding no lock, and it must not wait. The response is a dict of
+        key: ProduceResult(error, base_offset), for every partition in the request. One that
+        refuses its batch has a base_offset of -1, and does not stop the others. Only with
+        ACKS_ALL does the answer wait until the records are committed.
+
+            request.batches, request.acks, request.timeout_ms; a batch has a count of `records`
+            self.append(key, batch, acks)   the base offset, or a PartitionError with an `error`
+            ProduceStatus(key, base_offset, required_offset, outcome=None)
+            self.produce_class(timeout_ms, statuses, self, respond)   your DelayedProduce
+            self.produce_purgatory
+        """
+        raise NotImplementedError  # about 17 lines

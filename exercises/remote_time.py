@@ -1,0 +1,19 @@
+from purgatory_lab.runs.trace import RequestTrace
+
+
+def stage_times(request: RequestTrace) -> dict[str, float]:
+    """Kafka's timings for one finished request, in ms, from its moments.
+
+    Return a dict with the keys "RequestQueueTimeMs", "LocalTimeMs", "RemoteTimeMs",
+    "ResponseQueueTimeMs" and "TotalTimeMs". None is negative, and the first four add up to
+    the last. The broker can time only what happens inside it.
+
+        request.created_ms    the client wanted to send it
+        request.read_ms       the broker read it from the socket
+        request.taken_ms      a handler took it from the request queue
+        request.handled_ms    that handler was free again, before or after the next moment
+        request.answered_ms   its response was ready
+        request.sent_ms       a network thread wrote the response
+        request.received_ms   the client had it
+    """
+    raise NotImplementedError  # about 8 lines

@@ -1,0 +1,56 @@
+import heapq
+from collections.abc import Iterator
+from typing import Any
+
+from purgatory_lab.course import part_of
+from purgatory_lab.timers.wheel import Bucket, Entry
+
+
+class Ring(part_of.Bucket):
+    """A bucket and its entries each have a `prev` and a `next`, and form one ring.
+
+    The bucket's `next` is its oldest entry, and its `prev` the newest. A cancel will rewire
+    those links without telling the bucket, so keep no other record of what it holds.
+    """
+
+    def __init__(self) -> None:
+        """An empty ring. Its `expiry_ms` is -1, until the wheel first queues it."""
+        raise NotImplementedError  # about 3 lines
+
+    def append(self, entry: Entry) -> None:
+        """Link in an entry as the newest, with no search. Its links are None until now."""
+        raise NotImplementedError  # about 3 lines
+
+    def take_all(self) -> list[Entry]:
+        """Empty the ring, and return its entries, oldest first.
+
+        An entry that is in no ring has None for both links: that is how a cancel will know.
+        """
+        raise NotImplementedError  # about 5 lines
+
+    def __iter__(self) -> Iterator[Entry]:
+        """Yield each entry, oldest first, and change nothing."""
+        raise NotImplementedError  # about 4 lines
+
+
+class BucketQueue(part_of.WheelTimer):
+    """The buckets in use, by expiry. Two of them can have the same expiry.
+
+    `self.queue` starts as an empty list, and what you keep in it is up to you.
+    `next(self.tie_breaker)` is a number that has not been given out before.
+    """
+
+    def enqueue(self, bucket: Bucket, expiry_ms: int) -> None:
+        """Set the bucket's `expiry_ms`, and queue it."""
+        raise NotImplementedError  # about 2 lines
+
+    def pop_bucket(self, now_ms: int) -> Bucket | None:
+        """Take out the earliest bucket if it is due by `now_ms`, or return None."""
+        raise NotImplementedError  # about 3 lines
+
+    def next_wake_ms(self) -> int | None:
+        """When `advance` next has something to do, or None if it has nothing.
+
+        The bucket `self.due` is never queued. Whatever it holds is due at `self.now_ms`.
+        """
+        raise NotImplementedError  # about 3 lines

@@ -1,0 +1,391 @@
+"""Chapter 13. A fixed part must show no symptom, and still do all that its chapter asked."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable
+from typing import Any
+
+from purgatory_lab import DelayedOperation, WheelTimer
+from purgatory_lab.broker import Error, PartitionError, ReplicaManager, TopicPartition
+from purgatory_lab.broker.delayed_fetch import DelayedFetch
+from purgatory_lab.course import part_of
+from purgatory_lab.course.chapters import incidents
+from purgatory_lab.course.chapters.ch03_watcher_keys import (
+    check_check_and_complete,
+    check_try_complete_else_watch,
+    check_watcher_lists,
+    park_all,
+)
+from purgatory_lab.course.chapters.ch06_reaper import check_reaper_loop
+from purgatory_lab.course.chapters.ch08_delayed_fetch import check_fetch_exits
+from purgatory_lab.course.checker.judge import Judge
+from purgatory_lab.course.checker.story import P0
+from purgatory_lab.course.exercise import Track, exercise, flawed
+from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory.reaper import Reaper
+from purgatory_lab.purgatory.watchers import WatcherLists
+
+
+class Housekeeping(part_of.DelayedOperationPurgatory):
+    """Mixed into the purgatory of chapter 6, whose `estimate` and `num_delayed` still work.
+
+    Finished operations must not pile up on any list, and the reaper must not sweep while no more
+    than `self.purge_interval` of them have finished. `self.watchers.sizes()` has every key.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.finished: Counter[Hashable] = Counter()
+        super().__init__(*args, **kwargs)
+
+    def check_and_complete(self, key: Hashable) -> int:
+        completed = super().check_and_complete(key)
+        self.finished[key] += completed
+        return completed
+
+    def purge_if_due(self) -> None:
+        """The reaper calls it after each advance of the clock, holding no lock."""
+        for key, count in list(self.finished.items()):
+            if count > self.purge_interval:
+                self.watchers.drop_completed(key)
+                del self.finished[key]
+
+
+@exercise(
+    "The heap that only grows",
+    flawed(Housekeeping, DelayedOperationPurgatory, "purge_if_due"),
+    hints=[
+        "Each request watches a busy key and a quiet one. Which list holds the dead entries, "
+        "and which key's count goes up?",
+        "No count kept for one key can see a completion through another key, or a timeout. What"
+        " does the purgatory as a whole know?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_growing_heap(judge: Judge) -> None:
+    judge.scenario("5,000 fetches watch a busy key and a quiet one. The busy one answers them all.")
+    peak = incidents.growing_heap(judge.parts())["PurgatorySize, at its highest"]
+    ask = "The purge interval is 1,000. What causes a sweep of the quiet key?"
+    judge.require(peak <= 1001, "at most 1,001 dead entries", f"{peak:,}", ask)
+
+    judge.scenario("The interval is 10. Fifty fetches, each on its own key, all time out.")
+    purgatory, clock = judge.purgatory(interval=10)
+    for number in range(50):
+        park_all(purgatory, "a", f"orders-{number}")
+    clock.advance(500)
+    purgatory.advance_clock()
+    ask = "An operation can finish with no event at all."
+    judge.expect("keys left:", len(purgatory.watchers.sizes()), 0, ask)
+
+    judge.scenario("The interval is 10. After a sweep, 200 fetches park, and 10 finish one by one.")
+    swept: list[Hashable] = []
+    purgatory.watchers.drop_completed = swept.append  # type: ignore[assignment, method-assign]
+    waiting = park_all(purgatory, "a" * 200)
+    for _ in range(10):
+        waiting.pop().force_complete()
+        purgatory.advance_clock()
+    ask = "Long lists are not the trouble if they are alive. This sweep would run on every tick."
+    judge.expect("lists swept:", len(swept), 0, ask)
+
+    judge.scenario("The interval is 10. With 189 fetches still parked, an 11th finishes.")
+    waiting.pop().force_complete()
+    purgatory.advance_clock()
+    judge.require(swept, "a sweep", "none", "The dead pile up however many are alive.")
+
+
+MAX_SLEEP_S = 0.2
+
+
+class SleepyReaper(part_of.Reaper):
+    def time_until(self, wake_ms: int | None) -> float:
+        if wake_ms is None:
+            return MAX_SLEEP_S
+        return (wake_ms - self.clock.now_ms) / 1000
+
+    def run(self) -> None:
+        """The reaper thread's loop, as in chapter 6."""
+        while not self.stopping:
+            self.advance_clock()
+            with self.timer.wakeup:
+                delay = self.time_until(self.timer.next_wake_ms())
+                self.timer.wakeup.wait(min(delay / 1000, MAX_SLEEP_S))
+
+
+@exercise(
+    "The idle broker that burns a core",
+    flawed(SleepyReaper, Reaper, "run", fix={"min(delay / 1000, ": "min(delay, "}),
+    hints=[
+        "The fetch expires on time, so the reaper is not sleeping too long. With 500 ms to go, "
+        "what number reaches `wait`?",
+        "Write the unit beside every value. What unit does `time_until` return?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_idle_cpu(judge: Judge) -> None:
+    check_reaper_loop(judge)
+
+
+class Parking(part_of.DelayedOperationPurgatory):
+    def try_complete_else_watch(
+        self, operation: DelayedOperation, keys: Collection[Hashable]
+    ) -> bool:
+        """As in chapter 3. There is at least one key."""
+        with operation.lock:
+            for key in keys:
+                if self.attempt(operation):
+                    return True
+                self.watch(operation, [key])
+            if self.attempt(operation):
+                return True
+        self.timer.add(operation)
+        if operation.is_completed:
+            operation.cancel()
+        return False
+
+
+@exercise(
+    "The fetch that costs its partitions squared",
+    flawed(Parking, DelayedOperationPurgatory, "try_complete_else_watch"),
+    hints=[
+        "One try looks at every partition of the fetch. How many tries are there for a fetch on"
+        " 1,000 partitions?",
+        "How few tries can you make without losing a wake-up?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_wide_fetch(judge: Judge) -> None:
+    check_try_complete_else_watch(judge)
+
+
+class TidyWatchers(part_of.WatcherLists):
+    """As in chapter 3: `self.lock` guards `self.lists`, and a key with no watchers is removed."""
+
+    def add(self, key: Hashable, operation: DelayedOperation) -> None:
+        with self.lock:
+            operations = self.lists.setdefault(key, [])
+        operations.append(operation)
+
+    def drop_completed(self, key: Hashable) -> None:
+        with self.lock:
+            operations = self.lists.get(key, [])
+            operations[:] = [op for op in operations if not op.is_completed]
+            if not operations:
+                self.lists.pop(key, None)
+
+
+@exercise(
+    "The watcher that nobody can find",
+    flawed(
+        TidyWatchers,
+        WatcherLists,
+        "add",
+        "drop_completed",
+        fix={"        operations.append": "            operations.append"},
+    ),
+    hints=[
+        "In the schedule, is the list that `add` appends to still in the dict?",
+        "Finding the list and appending to it must be one step, as far as `drop_completed` can "
+        "tell.",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_lost_watcher(judge: Judge) -> None:
+    check_watcher_lists(judge)
+
+
+class FetchCondition(part_of.DelayedFetch):
+    def try_complete(self) -> bool:
+        """As in chapter 8."""
+        total = 0
+        for status in self.statuses:
+            try:
+                end = self.broker.readable_end(status.wanted, self.request.replica_id)
+            except PartitionError:
+                return self.force_complete()
+            start = status.start
+            if start.offset > end.offset or start.segment != end.segment:
+                return self.force_complete()
+            total += self.bytes_available(start, end, status.wanted.max_bytes)
+        return total >= self.request.min_bytes and self.force_complete()
+
+
+@exercise(
+    "The long poll that will not wait",
+    flawed(
+        FetchCondition,
+        DelayedFetch,
+        "try_complete",
+        fix={
+            "if start.offset >": (
+                "if start.offset == end.offset:\n                continue\n"
+                "            if start.offset >"
+            )
+        },
+    ),
+    hints=[
+        "The log has just rolled. Which segment does the high watermark name, and which does a "
+        "fetch at that same offset name?",
+        "The test on segments is needed for a consumer that is behind. What must be true of the"
+        " offsets before it means anything?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_spinning_consumer(judge: Judge) -> None:
+    check_fetch_exits(judge)
+
+
+class Timeouts:
+    """A wheel joined to the machine's clocks. One thread uses it.
+
+    `clocks.wall_ms()` is the date and time, in milliseconds since 1970.
+    `clocks.monotonic_ms()` counts milliseconds from some moment, such as the last boot.
+    """
+
+    def __init__(self, clocks: Any) -> None:
+        self.clocks = clocks
+        self.wheel: WheelTimer[str] = WheelTimer()
+        self.origin_ms = clocks.wall_ms()
+
+    def add(self, name: str, timeout_ms: int) -> None:
+        self.wheel.add(self.clocks.wall_ms() - self.origin_ms + timeout_ms, name)
+
+    def take_due(self) -> list[str]:
+        now_ms = self.clocks.wall_ms() - self.origin_ms
+        return self.wheel.advance(max(now_ms, self.wheel.now_ms))
+
+
+@exercise(
+    "Someone set the clock",
+    flawed(
+        Timeouts,
+        fix={
+            "clocks.wall_ms() -": "clocks.monotonic_ms() -",
+            "= clocks.wall_ms()": "= clocks.monotonic_ms()",
+        },
+    ),
+    hints=[
+        "A timeout is a length of time. Which of the two clocks can be used to measure one?",
+        "The two clocks count from different moments, so a reading of one cannot be subtracted "
+        "from a reading of the other.",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_clock_step(judge: Judge) -> None:
+    for step_ms, change, ask in (
+        (0, "nobody touches the date", "Do all three readings come from the same clock?"),
+        (-60_000, "the date is set back a minute", "Which clock can be set?"),
+        (60_000, "the date is set forward a minute", "Which clock can be set?"),
+    ):
+        judge.scenario(f"A parks for 500 ms. At 100 ms {change}, and B parks for 500 ms.")
+        expired_ms = list(incidents.clock_step(judge.answer, step_ms).values())
+        judge.expect("A and B to expire at (ms)", expired_ms, [500, 600], ask)
+
+
+class PoliteCheck(part_of.DelayedOperationPurgatory):
+    def check_and_complete(self, key: Hashable) -> int:
+        """As in chapter 3."""
+        completed = 0
+        for operation in self.watchers.snapshot(key):
+            # If the lock is taken, somebody is trying this operation already.
+            if not operation.is_completed and operation.lock.acquire(blocking=False):
+                try:
+                    completed += self.attempt(operation)
+                finally:
+                    operation.lock.release()
+        self.watchers.drop_completed(key)
+        return completed
+
+
+@exercise(
+    "The produce that everyone has, and nobody answers",
+    flawed(PoliteCheck, DelayedOperationPurgatory, "check_and_complete"),
+    hints=[
+        "The comment is true: somebody is trying the operation. Did they look before the event,"
+        " or after it?",
+        "Each event needs a try that starts after it. What is the simplest way to get your turn?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_stuck_produce(judge: Judge) -> None:
+    check_check_and_complete(judge)
+
+
+class Appender:
+    """`self.sizes[key]` is the size of a partition's log, and `self.locks[key]`, an RLock,
+    guards it. A parked fetch's `try_complete` calls `size_of` for each of its partitions."""
+
+    sizes: dict[str, int]
+    locks: dict[str, Any]
+    fetch_purgatory: DelayedOperationPurgatory
+
+    def size_of(self, key: str) -> int:
+        with self.locks[key]:
+            return self.sizes[key]
+
+    def append(self, key: str, size_bytes: int) -> None:
+        """Grow the log, and release the fetches that were waiting for it. No lock is held."""
+        with self.locks[key]:
+            self.sizes[key] += size_bytes
+            self.fetch_purgatory.check_and_complete(key)
+
+
+@exercise(
+    "The handlers that never come back",
+    flawed(Appender, fix={"            self.fetch_purgatory": "        self.fetch_purgatory"}),
+    hints=[
+        "List the locks that each handler holds, and the one it wants. Whose code is asking for"
+        " the second lock?",
+        "The append needs its lock. Does the check of the purgatory?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_frozen_handlers(judge: Judge) -> None:
+    for keys, where, ask in (
+        (
+            ("p0", "p1"),
+            "one each",
+            "A check runs other requests' code. What do you hold meanwhile?",
+        ),
+        (("p0", "p0"), "both to the first", "The write to the log still needs its lock."),
+    ):
+        text = f"A fetch waits for 200 bytes from two partitions. Two handlers append 100, {where}."
+        judge.race(text, incidents.frozen_handlers(judge.answer, keys), ask)
+
+
+class Reassignment(part_of.ReplicaManager):
+    """Mixed into the broker of chapter 9, with its `produce_purgatory` and `fetch_purgatory`."""
+
+    def stop_replica(self, key: TopicPartition) -> None:
+        """The controller has moved the partition to other brokers. No lock is held.
+
+        After `forget_partition`, anything that asks about it gets NOT_LEADER_OR_FOLLOWER.
+        """
+        self.forget_partition(key)
+
+
+@exercise(
+    "The partition moved, and nobody told the waiters",
+    flawed(
+        Reassignment,
+        ReplicaManager,
+        "stop_replica",
+        fix={
+            "self.forget_partition(key)": (
+                "self.forget_partition(key)\n"
+                "        self.produce_purgatory.check_and_complete(key)\n"
+                "        self.fetch_purgatory.check_and_complete(key)"
+            )
+        },
+    ),
+    hints=[
+        "The parked requests would give the right error if they were tried. What causes a try?",
+        "Two purgatories hold requests for this partition. Should they be checked before it is "
+        "forgotten, or after?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_moved_partition(judge: Judge) -> None:
+    for waiter in range(2):
+        judge.scenario("A produce and a fetch are parked. At 100 ms their partition is moved away.")
+        story, *replies = incidents.move_partition(judge.parts())
+        ask = "Was its purgatory checked, once the partition had gone?"
+        story.expect(judge, replies[waiter], 100, "by the move", ask)
+        judge.expect("the errors", replies[waiter].errors, {P0: Error.NOT_LEADER_OR_FOLLOWER})

@@ -1,0 +1,44 @@
+"""Opens the very failure that a verdict describes, on the learner's own code."""
+
+from typing import Any
+
+from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.catalogue import exercise_named
+from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.mine import as_in_its_cell
+from purgatory_lab.course.workspace import Workspace, progress
+
+
+def can_be_opened(verdict: Verdict) -> bool:
+    return verdict.status is Status.FAILED and verdict.can_run and verdict.scenario is not None
+
+
+def open_failure(name: str) -> Any:
+    """A stepper on the scenario that your answer fails: its threads, if that is a race."""
+    exercise, workspace = exercise_named(name), Workspace.open()
+    verdict, copy = progress.checked(workspace, exercise)
+    if copy is None or not can_be_opened(verdict):
+        raise CourseError(f"{exercise.name} has no failure to step through. {verdict.message}")
+    return stepper(as_in_its_cell(workspace, Answer(exercise, copy, is_draft=True)), verdict)
+
+
+def stepper(answer: Answer, verdict: Verdict) -> Any:
+    import ipywidgets
+
+    from purgatory_lab.course.checker.recording import MAX_MOMENTS, record
+    from purgatory_lab.views.line_stepper import LineStepper
+    from purgatory_lab.views.live import paragraph
+    from purgatory_lab.views.race import RaceStepper
+
+    recording = record(answer, verdict.scenario or 0)
+    heading = f"Your {answer.exercise.name}, as it was checked. {recording.scenario}"
+    if race := recording.race:
+        heading += " This is the failing schedule. Go back, and try another order."
+        threads = RaceStepper(race.scenario, race.watch, race.choices, race.split_lines)
+        return ipywidgets.VBox([ipywidgets.HTML(paragraph(heading)), threads.widget])
+    if not recording.moments:
+        return ipywidgets.HTML(paragraph("None of your lines ran before the check failed."))
+    if len(recording.moments) == MAX_MOMENTS:
+        heading += f" These are the first {MAX_MOMENTS} steps."
+    return LineStepper(answer.text, recording.moments, heading).widget

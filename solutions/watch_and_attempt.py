@@ -1,0 +1,30 @@
+from collections.abc import Collection, Hashable
+
+from purgatory_lab import DelayedOperation
+from purgatory_lab.course import part_of
+
+
+class WatchAndAttempt(part_of.DelayedOperationPurgatory):
+    """The two steps that the next exercises are made of."""
+
+    def watch(self, operation: DelayedOperation, keys: Collection[Hashable]) -> None:
+        """File the operation in `self.watchers`, so that each of its keys leads to it.
+
+        `self.estimate` counts the operations that have been watched. Chapter 6 will use it.
+        """
+        for key in keys:
+            self.watchers.add(key, operation)
+        self.estimate += 1
+
+    def attempt(self, operation: DelayedOperation) -> bool:
+        """Try the operation, and return whether this try completed it.
+
+        Your caller holds its lock, and has seen that it is not completed. Its `try_complete` or
+        its `on_complete` may raise any Exception. That is no fault of your caller's, who has
+        other requests to try: pass it to `self.report(operation, error)`.
+        """
+        try:
+            return operation.try_complete()
+        except Exception as error:
+            self.report(operation, error)
+            return operation.is_completed
