@@ -28,9 +28,20 @@ def assemble(loaded: Loaded, timer: str = "numba", *, has_drafts: bool = False) 
         if library not in built:
             # An answer's own extra __init__ has to come before the one that is asked for.
             pieces = sorted(loaded, key=lambda piece: "__init__" in piece.briefs)
-            mine = [_guarded(piece, loaded[piece]) for piece in pieces if piece.owner is library]
+            # Its bases are listed too, or an answer that inherits from ours could come between.
+            mine = [
+                base
+                for piece in pieces
+                if piece.owner is library
+                for base in _guarded(piece, loaded[piece]).__mro__
+                if base not in library.__mro__
+            ]
             is_request = library is not DelayedOperation and issubclass(library, DelayedOperation)
-            bases = (*mine, library, *([mixed(DelayedOperation)] if is_request else []))
+            bases = (
+                *dict.fromkeys(mine),
+                library,
+                *([mixed(DelayedOperation)] if is_request else []),
+            )
             # A class names each class that it makes in an attribute such as `watchers_class`.
             members = {k: mixed(v) for k, v in vars(library).items() if k.endswith("_class")}
             built[library] = kind = type(

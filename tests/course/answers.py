@@ -449,3 +449,96 @@ def edited(name, *edits):
         start = source.rindex(old.removesuffix("…"))
         source = source[:start] + new + ("\n" if old.endswith("…") else source[start + len(old) :])
     return source
+
+
+def save(workspace, name, *edits):
+    workspace.save(exercises()[name], edited(name, *edits).encode())
+
+
+# Right answers whose helpers, constants and imports get in each other's way, and in the library's.
+CLASHING = {
+    "operation_state": edited("operation_state"),
+    "force_complete": """
+import threading
+from purgatory_lab import DelayedOperation
+
+class ForceComplete(DelayedOperation):
+    def __init__(self, *args, **kwargs):
+        self._mine = threading.Lock()
+        super().__init__(*args, **kwargs)
+
+    def request(self):  # DelayedFetch has an attribute of this name
+        with self._mine:
+            lost, self.completed_flag = self.completed_flag, True
+        return not lost
+
+    def force_complete(self):
+        if not self.request():
+            return False
+        super().cancel()
+        self.on_complete()
+        return True
+""",
+    "timeout_path": """
+from purgatory_lab import DelayedOperationPurgatory
+
+def guard(operation: DelayedOperationPurgatory | None):
+    return operation._mine()
+
+class TimeoutPath:
+\tdef _mine(self): return self.force_complete()
+\tdef run(self):
+\t\t# a comment, among tabs
+\t\tif guard(self):
+\t\t\tself.on_expiration()
+""",
+    "watcher_lists": edited("watcher_lists", "class Watchers:", """import functools
+def threading(method):
+    @functools.wraps(method)
+    def locked(self, *args):
+        with self.lock:
+            return method(self, *args)
+    return locked
+class Watchers:""", "    def snapshot", "    @threading\n    def snapshot", "with self.lock:\n            return list", "return list"),
+    "check_and_complete": """
+from operator import not_ as helper
+LIMIT = 0
+
+class CheckAndComplete:
+  def _try(self, op):
+    with op.lock:
+      return helper(op.is_completed) and self.attempt(op)
+  def report(self, n):
+    self._count = getattr(self, "_count", LIMIT) + n
+    return n
+  def check_and_complete(self, key):
+    n = sum([self._try(op) for op in self.watchers.snapshot(key)])
+    self.watchers.drop_completed(key)
+    return self.report(n)
+""",
+    "try_complete_else_watch": """
+from operator import truth as helper
+LIMIT = None
+
+class TryCompleteElseWatch:
+    def _try(self, op, keys):
+        self._count = LIMIT
+        with op.lock:
+            if self.attempt(op):
+                return True
+            self.watch(op, keys)
+            return helper(self.attempt(op))
+    def try_complete_else_watch(self, op, keys):
+        if self._try(op, keys):
+            return True
+        self.timer.add(op)
+        if op.is_completed:
+            op.cancel()
+        return False
+""",
+    "wheel_add": edited("wheel_add", "self.due.append(entry)", "self.add(entry)", "    def place", "    def add(self, entry):\n        self.due.append(entry)\n\n    def place"),
+    "wheel_cancel": edited("wheel_cancel", "class WheelCancel:", "class Base:\n    step = 1\nclass WheelCancel(Base):", "-= 1", "-= WheelCancel.step"),
+    "kernel_place": edited("kernel_place", "@njit", '@njit("void(int64[::1], int64)")'),
+    "kernel_cancel": edited("kernel_cancel", "def cancel_timers", "import numba\n@numba.njit\ndef link(wheel, handle):\n    return handle_of(wheel, node_of(handle)) == handle\ndef cancel_timers", "if handle_of(wheel, node) == handle", "if link(wheel, handle)"),
+    "reaper_loop": edited("reaper_loop", "MAX_SLEEP_MS = 200", "MAX_SLEEP_MS = 150"),
+}  # fmt: skip

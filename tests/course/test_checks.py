@@ -3,12 +3,15 @@ from collections import Counter
 
 import pytest
 
+from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.checker.judge import Monitor, Wrong
+from purgatory_lab.course.checker.running import run_check
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import progress
-from tests.course.answers import ANSWERS, edited
+from tests.course.answers import ANSWERS, CLASHING, edited
 
 
 def test_every_starter_reads_not_started(workspace, cli):
@@ -51,6 +54,21 @@ def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits)
         assert verdict.status is Status.FAILED
         assert verdict.message.startswith("Scenario: ")
         assert message in verdict.message
+
+
+@pytest.mark.parametrize("name", [name for name in CLASHING if "kernel" not in name])
+def test_each_of_the_clashing_answers_passes_alone(tmp_path, name):
+    (tmp_path / "answer.py").write_text(CLASHING[name], encoding="utf-8")
+    verdict = check_file(exercises()[name], tmp_path / "answer.py")
+    assert verdict.status is Status.PASSED, verdict.message
+
+
+@pytest.mark.parametrize("name", [name for name in exercises() if not name.startswith("bug_")])
+def test_a_check_names_its_scenario_before_it_calls_the_answer(name):
+    monitor = Monitor()
+    with pytest.raises((NotImplementedError, Wrong)):
+        run_check(Answer(exercises()[name], exercises()[name].starter), monitor)
+    assert monitor.number > 0
 
 
 @pytest.mark.parametrize("name", [name for name in exercises() if name.startswith("bug_")])

@@ -117,6 +117,23 @@ def test_restore_needs_a_version_that_exists(workspace):
         workspace.restore(WARM_UP, 7)
 
 
+def test_a_chapter_with_no_exercises_is_next_until_it_has_been_run(solved):
+    for exercise in exercises().values():
+        if exercise.chapter > 9 or exercise.name == "reaper_stop":
+            solved.save(exercise, exercise.starter.read_bytes())
+    ten = next_notebook(solved)
+    assert ten.startswith("notebooks/10_")
+    text = (solved.root / ten).read_text(encoding="utf-8")
+    (solved.root / ten).write_text(text.replace('count": null', 'count": 1', 1), encoding="utf-8")
+    assert next_notebook(solved).startswith("notebooks/11_")
+
+
+def test_a_saved_notebook_whose_lesson_has_not_changed_is_left(workspace):
+    path = next((workspace.root / "notebooks").iterdir())
+    path.write_bytes(saved := path.read_bytes().replace(b"About ", b"My note. About "))
+    assert (workspace.refresh().set_aside, path.read_bytes()) == ({}, saved)
+
+
 def test_the_next_chapter_follows_the_furthest_one_begun(workspace):
     assert next_notebook(workspace).startswith("notebooks/00_")
     workspace.save(WARM_UP, SOLUTION.encode())

@@ -57,7 +57,7 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
 
         cell = page.locator(".jp-CodeCell", has_text="dashboard(parts)")
         expect(cell).to_contain_text(
-            re.compile(r"delayed_produce.*wake_ups\.\s+The library's: none", re.S)
+            re.compile(r"delayed_produce.*wake_ups\..*The library's: none", re.S)
         )
         expect(page.get_by_text("Using your tuning.")).to_be_attached()
         picture = cell.locator("img.widget-image")
@@ -68,3 +68,10 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
             expect(picture).not_to_have_attribute("src", source)
             assert picture.screenshot() != before
         expect(page.get_by_text("Jupyter news")).to_have_count(0)
+
+        # Run All has put the saved answer in a cell that held the starter.
+        expect(page.locator(".cm-content", has_text="%%exercise tuning")).to_contain_text("20_000")
+        solved.save(exercise, exercise.starter.read_bytes())  # as an editor might
+        cell.get_by_role("slider").first.press("ArrowRight")
+        expect(cell).to_contain_text("Out of date: you have changed wake_ups")
+        expect(cell).not_to_contain_text("Yours")

@@ -47,6 +47,7 @@ def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, chapte
     assert done.returncode == 0, done.stdout
 
 
+@pytest.mark.slow
 @every_chapter
 def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
     notebook = shipped(chapter)
@@ -55,10 +56,12 @@ def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     printed = "".join(output.get("text", "") for output in outputs)
     shown = "".join(output.get("data", {}).get("text/plain", "") for output in outputs)
-    assert "the reference" not in printed
-    assert set(re.findall(r"The library's: (.*)", printed)) <= {"none."}
+    assert "the reference" not in shown and "Using the library's" not in shown
+    assert set(re.findall(r"^The library's(.*)", shown, re.MULTILINE)) <= {": none."}
+    assert "until your" not in shown and "\n  ours " not in printed
+    credits = "".join(re.findall(r"(?m)^(?:Yours|Using your|  \w).*", shown))
     mine = [name for name, exercise in exercises().items() if exercise.chapter == chapter]
     for name in mine:
         assert f"✓ {name}: passed" in shown
-        assert name in printed or printed.count("With your fix") == len(mine)
+        assert name in credits or printed.count("With your fix") == len(mine)
         assert solved.read(exercises()[name]) == exercises()[name].solution.read_bytes()

@@ -83,6 +83,38 @@ def test_a_workspace_opens_whole_and_its_starters_are_not_started(old, cli, refr
     assert old.read(exercises()["warm_up"]).endswith(b"return 0\n")
 
 
+def test_a_saved_notebook_makes_way_for_the_new_lesson_with_its_answers_in_it(old, cli):
+    path = old.root / chapters()[2]
+    saved = path.read_bytes()
+    said = cli("init", old.root).stdout
+    assert said.count("has a new lesson") == 1
+    assert "kept as notebooks/02_delayed_operation.earlier.ipynb" in said
+    assert path.with_suffix(".earlier.ipynb").read_bytes() == saved
+
+    notebook = notebooks.read(path)
+    nbformat.validate(notebook)
+    assert "02_delayed_operation.earlier.ipynb" in notebook.cells[0].source
+    cells = dict(c.source.split("\n", 1) for c in notebook.cells if c.source.startswith("%%"))
+    for name in ("force_complete", "timeout_path", "operation_state"):
+        assert cells[f"%%exercise {name}"] == old.read(exercises()[name]).decode().rstrip()
+    assert "# mine" in cells["%%exercise force_complete"]
+    assert "typed, and never run" in cells["%%exercise try_complete"]
+
+    notebook.cells[1].source += " A new note."
+    nbformat.write(notebook, path)
+    assert old.refresh().set_aside == {}
+    assert b"A new note" in path.read_bytes()
+
+
+def test_an_earlier_notebook_is_never_overwritten_and_a_damaged_one_is_left(old):
+    two, three = (old.root / chapters()[chapter] for chapter in (2, 3))
+    two.with_suffix(".earlier.ipynb").write_text("from the upgrade before")
+    three.write_text("{ half a notebook")
+    assert old.refresh().set_aside == {chapters()[2]: chapters()[2].replace(".", ".earlier-2.")}
+    assert two.with_suffix(".earlier.ipynb").read_text() == "from the upgrade before"
+    assert three.read_text() == "{ half a notebook"
+
+
 def test_the_solutions_pass_as_saved_answers(finished, cli):
     assert statuses(cli, finished) == dict.fromkeys(NAMES, "passed")
 
