@@ -18,7 +18,7 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / ("python.exe" if os.name == "nt" else "python"))
 
-_PYTEST = ["-m", "pytest", "-n", "auto", "--maxprocesses", "4"]
+_PYTEST = ["-m", "pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
 TASKS = {
     "lab": [["-m", "purgatory_lab", "start"]],
     "explain": [["-m", "purgatory_lab", "explain"]],

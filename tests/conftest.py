@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from hypothesis import HealthCheck, settings
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.workspace import Workspace
 
+# The tests start Python hundreds of times. Without bytecode, each start compiles every import.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -17,6 +21,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process takes all the tests that need the solved workspace, so it is checked once."""
+    for item in items:
+        if "_solved" in item.fixturenames and not item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.xdist_group("solved"))
 
 
 @pytest.fixture

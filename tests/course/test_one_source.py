@@ -85,6 +85,13 @@ def test_whatever_a_solution_uses_on_self_has_been_shown_or_written(cells):
                 ), exercise.name
 
 
+def test_the_three_hour_plan_has_the_exercises_that_are_marked_for_it():
+    plans = (material() / "docs" / "teaching.md").read_text(encoding="utf-8")
+    plan = plans.partition("### Three hours")[2].partition("###")[0]
+    marked = {name for name, exercise in exercises().items() if exercise.track is Track.SHORT}
+    assert set(re.findall(r"`(\w+)`", plan)) & exercises().keys() == marked
+
+
 def test_a_chapter_has_at_most_five_required_exercises_and_fits_an_hour(cells):
     required = Counter(e.chapter for e in exercises().values() if e.track is not Track.OPTIONAL)
     assert max(required.values()) <= 5
