@@ -41,7 +41,7 @@ class DelayedOperation(ABC):
     def on_complete(self) -> None:
         """Answer the request. Called once, by event or by timeout, on the winner's thread."""
 
-    def on_expiration(self) -> None:  # noqa: B027 - optional
+    def on_expiration(self) -> None:
         """Called after `on_complete`, and only if the timeout won."""
 
     @property

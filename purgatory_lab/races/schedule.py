@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-_TABLE_WIDTH = 108
+_TABLE_WIDTH = 92
 _MAX_ROWS = 40
 
 

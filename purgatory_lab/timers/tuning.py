@@ -3,9 +3,11 @@
 Once this is imported, any compiled function can call the accessors in nodes.py.
 """
 
+import functools
 import inspect
 from typing import Any
 
+import numba
 import numpy as np
 from numba.extending import overload, register_jitable
 
@@ -36,6 +38,12 @@ overload(nodes.pop_bucket, _OPTIONS, strict=False)(lambda wheel, now_ms: _pop_an
 for _, _accessor in inspect.getmembers(nodes, inspect.isfunction):
     if _accessor is not nodes.pop_bucket:
         register_jitable(**_OPTIONS)(_accessor)
+
+
+@functools.cache
+def as_accessor(compiled: Any) -> Any:
+    """The same function, to be compiled again with the accessors' options."""
+    return numba.njit(**_OPTIONS)(getattr(compiled, "py_func", compiled))
 
 
 def blank_rows(count: int) -> Array:

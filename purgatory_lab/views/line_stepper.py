@@ -1,5 +1,6 @@
 """Code as it ran, one line at a time, beside its variables."""
 
+import ast
 import html
 import inspect
 import reprlib
@@ -14,7 +15,6 @@ from purgatory_lab.views.live import paragraph
 from purgatory_lab.views.picture import PARKED
 
 _MOST_ROWS = 12
-_LINES_AROUND = 9
 
 _short = reprlib.Repr()
 _short.maxother = _short.maxstring = 160
@@ -82,11 +82,26 @@ def _flat_wheel_rows(wheel: Any) -> Iterator[tuple[str, str]]:
             yield f"node {node}", f"{'DUE' if node == nodes.DUE else bucket}, {links}"
 
 
+def _function_around(source: str, line: int) -> list[tuple[int, str]]:
+    """Its numbered lines, without the docstring or the indentation that they share."""
+    functions: Any = (
+        node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)
+    )
+    lines = source.split("\n")
+    for node in functions:
+        if node.lineno <= line <= node.end_lineno:
+            text = node.body[0]
+            hidden = range(text.lineno, text.end_lineno + 1) if ast.get_docstring(node) else ()
+            numbers = range(node.lineno, node.end_lineno + 1)
+            return [(n, lines[n - 1][node.col_offset :]) for n in numbers if n not in hidden]
+    return [(line, lines[line - 1])]
+
+
 class LineStepper:
     def __init__(self, source: str, moments: Sequence[Moment], heading: str) -> None:
         import ipywidgets
 
-        self._lines, self._moments = source.split("\n"), moments
+        self._source, self._moments = source, moments
         self.slider = ipywidgets.IntSlider(1, 1, len(moments), description="step")
         self.back = ipywidgets.Button(description="Back")
         self.next = ipywidgets.Button(description="Next line", button_style="primary")
@@ -103,13 +118,10 @@ class LineStepper:
         moment, before = self._moments[at], self._moments[max(0, at - 1)]
         self.back.disabled, self.next.disabled = at == 0, at == len(self._moments) - 1
         marked = f"background:{PARKED}55"
-        first = max(1, moment.line - _LINES_AROUND)
         code = "".join(
             f'<div style="{marked if number == moment.line else ""}">'
             f"{'▸' if number == moment.line else ' '}{number:>3} {html.escape(text)}</div>"
-            for number, text in enumerate(
-                self._lines[first - 1 : moment.line + _LINES_AROUND], first
-            )
+            for number, text in _function_around(self._source, moment.line)
         )
         variables = "".join(
             f'<div style="{"" if before.variables.get(name) == value else marked}">'
@@ -120,6 +132,6 @@ class LineStepper:
         self.board.value = (
             f"{paragraph(f'{moment.what}. Values that have just changed are marked too.')}"
             '<div style="display:flex;gap:16px;flex-wrap:wrap">'
-            f'<div style="flex:3 1 420px;{column};white-space:pre;overflow-x:auto">{code}</div>'
+            f'<div style="flex:3 1 420px;{column};white-space:pre-wrap">{code}</div>'
             f'<div style="flex:2 1 300px;{column};overflow-wrap:anywhere">{variables}</div></div>'
         )

@@ -389,6 +389,7 @@ wrong("lowest level that reaches", "ticks >= now_ticks + SLOTS", "ticks > now_ti
 wrong("once for each expiry", "if deadline_of(wheel, bucket) != ticks * tick_ms:", "if True:")
 wrong("when its tick starts", "enqueue(wheel, bucket, ticks * tick_ms)", "enqueue(wheel, bucket, deadline_of(wheel, node))")
 wrong("numba cannot compile it", "@njit\n", "def one(): return 1\n@njit\n", "level += 1", "level += one()")
+right("    level, tick_ms = 0, 1", "    level, tick_ms = [0, 1]")
 right("@njit", '@njit("void(int64[::1], int64)")', "ticks >= now_ticks + SLOTS", "ticks - now_ticks >= SLOTS")
 
 exercise("system_timer")

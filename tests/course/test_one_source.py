@@ -5,6 +5,7 @@ import inspect
 import re
 from collections import Counter
 
+import jedi
 import pytest
 
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
@@ -46,6 +47,16 @@ def test_starters_and_solutions_are_made_from_the_library():
     files = starters.files()
     stale = [path.name for path, text in files.items() if path.read_text("utf-8") != text]
     assert stale == [], "run `make notebooks`"
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [("check_and_complete", {"watchers", "attempt"}), ("wheel_add", {"due", "fits", "bucket"})],
+)
+def test_in_an_editor_self_completes_to_what_the_exercise_may_use(name, wanted):
+    typed = exercises()[name].starter.read_text("utf-8").partition("raise NotImplemented")[0]
+    script = jedi.Script(typed + "self.", project=jedi.Project(material()))
+    assert wanted <= {completion.name for completion in script.complete()}
 
 
 def test_the_learner_writes_about_three_quarters_of_the_statements():

@@ -128,8 +128,7 @@ def test_each_part_that_is_credited_to_the_learner_runs(solved, monkeypatch, tim
     parts = my_parts(timer=timer)
     if timer == "numba":  # a profiler cannot see machine code, so run what would be compiled
         monkeypatch.setattr("purgatory_lab.timers.jit.njit_cached", lambda kernel, _: kernel)
-        place = parts.timer.keywords["place"]
-        parts.timer.keywords["place"] = place.py_func
+        monkeypatch.setattr("purgatory_lab.timers.jit.as_accessor", lambda place: place.py_func)
     assert answers_run_by(lambda: dashboard_run(parts)) == credited(parts, "Yours:")
     in_real_time = answers_run_by(lambda: parts.new_purgatory("Fetch").close())
     assert in_real_time >= credited(parts, "Yours, but only in real time")

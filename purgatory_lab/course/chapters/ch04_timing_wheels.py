@@ -21,7 +21,7 @@ def _ring(bucket: Bucket, direction: str = "next") -> list[object]:
     tasks: list[object] = []
     link = getattr(bucket, direction)
     while link is not bucket:
-        if not isinstance(link, Entry) or len(tasks) > 20:
+        if not isinstance(link, Entry) or link.task in tasks:
             return [*tasks, "a broken link"]
         tasks.append(link.task)
         link = getattr(link, direction)
