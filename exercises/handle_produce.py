@@ -12,11 +12,12 @@ class HandleProduce(part_of.ReplicaManager):
         A handler calls it, holding no lock, and it must not wait. The response is a dict of
         key: ProduceResult(error, base_offset), for every partition in the request. One that
         refuses its batch has a base_offset of -1, and does not stop the others. Only with
-        ACKS_ALL does the answer wait until the records are committed.
+        ACKS_ALL does the answer wait, and only if some records are still to be committed.
 
-            request.batches, request.acks, request.timeout_ms; a batch has a count of `records`
+            request.batches                 a dict, perhaps empty, from key to batch
+            request.acks, request.timeout_ms, batch.records (how many)
             self.append(key, batch, acks)   the base offset, or a PartitionError with an `error`
-            ProduceStatus(key, base_offset, required_offset, outcome=None)
+            ProduceStatus(key, base_offset=-1, required_offset=-1, outcome=None)
             self.produce_class(timeout_ms, statuses, self, respond)   your DelayedProduce
             self.produce_purgatory
         """

@@ -19,7 +19,7 @@ def place(wheel: Array, node: int) -> None:
     is in DUE if its time has come. If not, it is in a bucket of the lowest level that
     reaches it, and that bucket is queued. Every level has SLOTS slots.
 
-        deadline_of(wheel, node)            a timer's deadline, or a bucket's expiry
+        deadline_of(wheel, node)            a timer's deadline; a bucket's expiry, at first 0
         time_of(wheel)                      the wheel's time
         bucket_at(level, slot)              that bucket's node
         link(wheel, bucket, node)           append the node to the bucket's ring

@@ -2,32 +2,32 @@ import threading
 from typing import Any
 
 from purgatory_lab.course import part_of
-from purgatory_lab.purgatory.contract import Lock, Timeouts
+from purgatory_lab.purgatory.contract import OperationLock, Timeouts
 
 
 class OperationState(part_of.DelayedOperation):
-    def __init__(self, timeout_ms: float, lock: Lock | None = None) -> None:
+    def __init__(self, timeout_ms: float, lock: OperationLock | None = None) -> None:
         """Write down all that a purgatory needs to know.
 
         Other code uses these names:
 
             timeout_ms       how long it will wait
             completed_flag   whether it has been answered
-            lock             held around each try, which can lead back to this very operation.
-                             Requests that look at the same data may be given one to share.
-            timed_by         the timer that holds its timeout, once there is one
-            timer_handle     for that timer's own use
+            lock             the one given, if any, or else a new re-entrant one of its own
+            timed_by         None, until a timer takes its timeout and writes itself in here
+            timer_handle     None, until that timer keeps something in it
         """
         raise NotImplementedError  # about 5 lines
 
     @property
     def is_completed(self) -> bool:
-        """How other code reads the flag."""
+        """How other code reads the flag, whatever locks it holds. So take none."""
         raise NotImplementedError  # 1 line
 
     def cancel(self) -> None:
         """Drop the timeout, if one was started. This does not answer the request.
 
-        A timer drops an operation's timeout with its own `cancel(operation)`.
+        Any thread calls it, at any time, often just after the operation has been completed.
+        Take no lock: a timer's own `cancel(operation)` is safe, however often it is called.
         """
         raise NotImplementedError  # about 2 lines

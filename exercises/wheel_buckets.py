@@ -25,6 +25,7 @@ class Ring(part_of.Bucket):
         """Empty the ring, and return its entries, oldest first.
 
         An entry that is in no ring has None for both links: that is how a cancel will know.
+        `expiry_ms` stays as it is.
         """
         raise NotImplementedError  # about 5 lines
 
@@ -35,6 +36,8 @@ class Ring(part_of.Bucket):
 
 class BucketQueue(part_of.WheelTimer):
     """The buckets in use, by expiry. Two of them can have the same expiry.
+
+    The queue never looks inside a bucket. One that cancels have emptied is queued all the same.
 
     `self.queue` starts as an empty list, and what you keep in it is up to you.
     `next(self.tie_breaker)` is a number that has not been given out before.
@@ -49,8 +52,9 @@ class BucketQueue(part_of.WheelTimer):
         raise NotImplementedError  # about 3 lines
 
     def next_wake_ms(self) -> int | None:
-        """When `advance` next has something to do, or None if it has nothing.
+        """The earliest queued expiry, or None if nothing is queued.
 
-        The bucket `self.due` is never queued. Whatever it holds is due at `self.now_ms`.
+        But the bucket `self.due` is never queued. If its ring has any entry, the answer is
+        `self.now_ms`. (A bucket counts as true even when it is empty, so look at its links.)
         """
         raise NotImplementedError  # about 3 lines

@@ -9,15 +9,22 @@ from purgatory_lab.timers import Clock, Timer
 class SharedTimer(part_of.SystemTimer):
     """What a purgatory knows as `self.timer`. Handlers and the reaper all call it.
 
-    A wheel is not safe to share, and takes only whole milliseconds. `clock.now_ms` has
-    fractions, and so may a timeout. No operation may expire early, or a whole 2 ms late.
+    `clock.now_ms` has fractions, and so may a timeout. No operation may expire early, and
+    none later than the wheel's whole milliseconds force it to. The wheel may be any of our
+    timers, so use only these, and never from two threads at once:
+
+        wheel.add(deadline_ms, task)   returns a handle
+        wheel.cancel(handle)           harmless if it has fired or been cancelled
+        wheel.advance(now_ms)          returns the due tasks, earliest first
+        wheel.next_wake_ms(), len(wheel)
     """
 
     def __init__(self, clock: Clock, wheel: Timer[DelayedOperation]) -> None:
-        """Others use two attributes. Any more that you need are up to you.
+        """Keep both arguments under their own names. Others use two more attributes.
 
         `wakeup` is a Condition. Its lock guards the wheel, and the reaper calls your methods
-        while it holds that lock. `expired` counts the timeouts that have ever come due.
+        while it holds that lock. `expired` counts the timeouts that have ever come due. Any
+        more that you need are up to you.
         """
         self.clock = clock
         self.wheel = wheel
@@ -29,8 +36,8 @@ class SharedTimer(part_of.SystemTimer):
     def add(self, operation: DelayedOperation) -> None:
         """Start the operation's timeout from now, in place of any that it had.
 
-        Afterwards `operation.cancel()` must lead to your `cancel`: see `timed_by`, above. There
-        is `operation.timer_handle` to keep a handle in.
+        `operation.cancel()` calls `operation.timed_by.cancel(operation)`, unless `timed_by` is
+        None. Make that lead here. There is `operation.timer_handle` to keep a handle in.
 
         The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
         if that would be too late for this operation, and let it sleep if not.

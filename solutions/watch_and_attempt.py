@@ -8,16 +8,17 @@ class WatchAndAttempt(part_of.DelayedOperationPurgatory):
     """The two steps that the next exercises are made of."""
 
     def watch(self, operation: DelayedOperation, keys: Collection[Hashable]) -> None:
-        """File the operation in `self.watchers`, so that each of its keys leads to it.
+        """File the operation so that each of its keys leads to it, and do no more.
 
-        `self.estimate` counts the operations that have been watched. Chapter 6 will use it.
+        `self.watchers` is your lists, with their `add`. `self.estimate` counts the operations
+        that have ever been watched. Chapter 6 will use it.
         """
         for key in keys:
             self.watchers.add(key, operation)
         self.estimate += 1
 
     def attempt(self, operation: DelayedOperation) -> bool:
-        """Try the operation, and return whether this try completed it.
+        """Call the operation's `try_complete`, and return whether that completed it.
 
         Your caller holds its lock, and has seen that it is not completed. Its `try_complete` or
         its `on_complete` may raise any Exception. That is no fault of your caller's, who has

@@ -29,6 +29,7 @@ class Ring(part_of.Bucket):
         """Empty the ring, and return its entries, oldest first.
 
         An entry that is in no ring has None for both links: that is how a cancel will know.
+        `expiry_ms` stays as it is.
         """
         entries = list(self)
         for entry in entries:
@@ -47,6 +48,8 @@ class Ring(part_of.Bucket):
 class BucketQueue(part_of.WheelTimer):
     """The buckets in use, by expiry. Two of them can have the same expiry.
 
+    The queue never looks inside a bucket. One that cancels have emptied is queued all the same.
+
     `self.queue` starts as an empty list, and what you keep in it is up to you.
     `next(self.tie_breaker)` is a number that has not been given out before.
     """
@@ -63,9 +66,10 @@ class BucketQueue(part_of.WheelTimer):
         return None
 
     def next_wake_ms(self) -> int | None:
-        """When `advance` next has something to do, or None if it has nothing.
+        """The earliest queued expiry, or None if nothing is queued.
 
-        The bucket `self.due` is never queued. Whatever it holds is due at `self.now_ms`.
+        But the bucket `self.due` is never queued. If its ring has any entry, the answer is
+        `self.now_ms`. (A bucket counts as true even when it is empty, so look at its links.)
         """
         if self.due.next is not self.due:
             return self.now_ms

@@ -19,8 +19,8 @@ class ProduceStatus:
     """One partition's share of the request. `outcome` is None while it is pending."""
 
     key: TopicPartition
-    base_offset: int
-    required_offset: int  # one past its last record
+    base_offset: int = -1  # if it was refused, it has neither offset
+    required_offset: int = -1  # one past its last record
     outcome: Error | None = None
 
 

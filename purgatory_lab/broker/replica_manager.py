@@ -102,7 +102,7 @@ class ReplicaManager:
             try:
                 base_offset = self.append(key, batch, request.acks)
             except PartitionError as failure:
-                statuses.append(ProduceStatus(key, -1, -1, failure.error))
+                statuses.append(ProduceStatus(key, outcome=failure.error))
             else:
                 statuses.append(ProduceStatus(key, base_offset, base_offset + batch.records))
         if request.acks == ACKS_ALL and any(status.outcome is None for status in statuses):

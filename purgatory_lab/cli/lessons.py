@@ -86,7 +86,7 @@ def check(
             if verdict.status is Status.FAILED or names:
                 say(textwrap.indent(verdict.message, "    ") + "\n")
         if use_pdb:
-            _debug(Answer(exercise, workspace.root / exercise.file), verdict)
+            _debug(Answer(exercise, workspace.root / exercise.file, is_draft=True), verdict)
     statuses = [row["status"] for row in rows]
     if as_json:
         print(json.dumps(rows, indent=2))

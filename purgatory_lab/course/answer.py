@@ -2,11 +2,12 @@
 
 import __future__
 
+import contextlib
 import functools
 import importlib.util
 import linecache
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,6 @@ class Answer:
         """Run the file as a new module, and return its names. `text` may differ from the file's
         in its names, but not in its lines."""
         text, file = text or self.text, str(self.path)
-        if self.exercise.is_kernel:
-            import purgatory_lab.timers.tuning  # noqa: F401 - for an @njit that compiles at once
         linecache.cache[file] = (len(self.text), None, self.text.splitlines(keepends=True), file)
         # numba's cache finds a kernel's module by name, so the name is the same in every process.
         name = f"{MODULE_PREFIX}{self.exercise.name}_{digest(text.encode())}"
@@ -43,8 +42,23 @@ class Answer:
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         vars(module).update(given, __file__=file)
         lazy_hints = __future__.annotations.compiler_flag
-        exec(compile(text, file, "exec", lazy_hints, dont_inherit=True), vars(module))
+        with self._numba_ready() if self.exercise.is_kernel else contextlib.nullcontext():
+            exec(compile(text, file, "exec", lazy_hints, dont_inherit=True), vars(module))
         return vars(module)
+
+    @contextlib.contextmanager
+    def _numba_ready(self) -> Iterator[None]:
+        """An @njit may compile at once, and needs the accessors. In a draft, it does nothing."""
+        from numba import config
+
+        import purgatory_lab.timers.tuning  # noqa: F401
+
+        was_off = config.DISABLE_JIT
+        config.DISABLE_JIT = was_off or self.is_draft
+        try:
+            yield
+        finally:
+            config.DISABLE_JIT = was_off
 
     def load(self, text: str | None = None, **given: Any) -> Loaded:
         names = self.run(text, **given)

@@ -1,6 +1,7 @@
 """Says whose code is running, and takes that back when it is no longer so."""
 
 import html
+import re
 import textwrap
 from collections.abc import Mapping
 from typing import Any, ClassVar
@@ -9,6 +10,8 @@ from purgatory_lab.course.exercise import Exercise
 from purgatory_lab.course.panels import WARNING_COLOUR, Panel, notebook_shell, panel, show
 from purgatory_lab.course.source import readable
 from purgatory_lab.course.workspace import Workspace
+
+_MOST_LISTED = 6
 
 
 class Credit:
@@ -66,11 +69,11 @@ class Credit:
 
     def _panel(self) -> Panel:
         if self._changed:
-            heading = f"Out of date: you have changed {', '.join(self._changed)} since"
+            heading = f"Out of date: you have changed {', '.join(self._changed)}"
             text = "This still runs the earlier version. Run the cell that loads your code again."
             return panel(heading, text, WARNING_COLOUR)
-        lines = "<br>".join(map(html.escape, self.lines))
-        style = "font-size:12px;line-height:1.4;opacity:0.8;max-width:920px"
+        lines = "".join(map(_as_html, self.lines))
+        style = "font-size:12px;line-height:1.4;max-width:920px"
         return {"text/plain": str(self), "text/html": f'<div style="{style}">{lines}</div>'}
 
     @staticmethod
@@ -87,3 +90,14 @@ class Credit:
         present: dict[tuple[object, Exercise], str] = {}
         for credit in Credit._on_page:
             credit._refresh(present)
+
+
+def _as_html(line: str) -> str:
+    """A failure stands out, and a long list of exercises is folded behind its count."""
+    if re.search(r"\b(fails?|cannot be run)\b", line):
+        style = f"border-left:4px solid {WARNING_COLOUR};padding-left:10px;font-weight:bold"
+        return f'<div style="{style}">{html.escape(line)}</div>'
+    whose, _, names = map(html.escape, line.partition(": "))
+    if (count := names.count(", ") + 1) <= _MOST_LISTED:
+        return f"<div>{html.escape(line)}</div>"
+    return f"<details><summary>{whose}: {count} exercises</summary>{names}</details>"

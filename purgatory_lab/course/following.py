@@ -32,6 +32,12 @@ def follow(heading: str) -> Iterator[None]:
         if event == "call" and code.co_argcount:
             this = frame.f_locals.get(code.co_varnames[0])
             if any(isinstance(this, k) and code.co_name in names for k, names in _FOLLOWED.items()):
+                if (
+                    isinstance(this, SystemTimer)
+                    and open_calls
+                    and " timer: " in lines[open_calls[-1][1]]
+                ):
+                    return  # an add may begin by dropping a timeout that was never there
                 is_mine = frame.f_globals["__name__"].startswith(MODULE_PREFIX)
                 whose, indent = "yours" if is_mine else "ours ", "│ " * len(open_calls)
                 open_calls.append((frame, len(lines)))

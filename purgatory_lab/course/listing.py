@@ -10,6 +10,7 @@ from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.credit import Credit
 from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.exercise import Exercise
 from purgatory_lab.course.mine import END_OF_PART_ONE, built_by, choose
 from purgatory_lab.course.panels import LOOKS, Panel
 from purgatory_lab.course.workspace import Workspace
@@ -57,7 +58,9 @@ def as_built(*names: str, chapter: int = END_OF_PART_ONE) -> Listing:
     workspace = Workspace.open()
     homes = [_home(name.partition(".")[0]) for name in names]
     wanted = [exercise for exercise in built_by(chapter) if home_of(exercise) in homes]
-    answers = choose(workspace, wanted).answers
+    answers = choose(
+        workspace, [exercise for exercise in wanted if _is_in(exercise, names)]
+    ).answers
     blocks: list[Block] = []
     for home in dict.fromkeys(homes):
         chosen = [name for name, its_home in zip(names, homes, strict=True) if its_home is home]
@@ -67,6 +70,14 @@ def as_built(*names: str, chapter: int = END_OF_PART_ONE) -> Listing:
     lines = [line if mine else "None of this is yours yet. Your lines will get a green bar."]
     Credit(lines, workspace, {answer.exercise: answer.text for answer in answers}).show()
     return Listing(blocks)
+
+
+def _is_in(exercise: Exercise, names: tuple[str, ...]) -> bool:
+    return any(
+        name in names
+        for piece in exercise.pieces
+        for name in (piece.owner.__name__, *(f"{piece.owner.__name__}.{m}" for m in piece.briefs))
+    )
 
 
 def _count(blocks: Any) -> int:

@@ -132,7 +132,7 @@ class _Magics:
             f"The file, which later cells use: {file_verdict.status}.\n"
             f"To see the file in a cell, run %answer {exercise.name} in a new one.\n\n"
         )
-        show(panel(heading, facts + "\n".join(lines), WARNING_COLOUR))
+        notice = show(panel(heading, facts + "\n".join(lines), WARNING_COLOUR), display_id=True)
         button = ipywidgets.Button(description="Use this cell instead", layout={"width": "auto"})
         result = ipywidgets.HTML()
 
@@ -143,6 +143,7 @@ class _Magics:
                 outcome = _verdict_panel(exercise, verdict)
                 self._define_names(exercise, _runnable(exercise, verdict, copy))
                 Credit.refresh_all()
+                notice.update(panel("This cell is saved", "The other version is kept."), raw=True)
             else:
                 advice = "Run this cell again, to compare them afresh."
                 outcome = panel("Nothing was saved: the file has changed since", advice)

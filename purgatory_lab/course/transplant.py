@@ -29,6 +29,7 @@ _TYPED_BASE = m.Arg(m.Attribute(m.Name("part_of")))
 @dataclass
 class Transplant:
     imports: list[Statement] = field(default_factory=list)
+    set_up: list[Statement] = field(default_factory=list)  # ours, needed just before its code
     helpers: list[Statement] = field(default_factory=list)
     pieces: dict[Piece, Definition] = field(default_factory=dict)
     stays_whole: bool = False  # its methods cannot be moved, so its classes are among the helpers
@@ -63,7 +64,9 @@ def prepare(answer: Answer, text: str, module: ModuleType, taken: dict[str, Any]
             found.imports += map(cst.parse_statement, _imports(node, own, needed, new_names))
     if answer.exercise.is_kernel and "numba" in text:
         line = "import purgatory_lab.timers.tuning  # lets compiled code call the accessors"
-        found.helpers.append(cst.parse_statement(line))
+        found.set_up.append(
+            cst.parse_statement(line).with_changes(leading_lines=[cst.EmptyLine()] * 2)
+        )
     for statement in written.body:
         name = name_of(statement)
         if name in pieces and isinstance(statement, Definition) and not found.stays_whole:

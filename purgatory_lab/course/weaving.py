@@ -7,6 +7,7 @@ answer has a comment above it that begins with MARK.
 import builtins
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -70,7 +71,7 @@ def _write(body: list[Statement], exercise: Exercise, transplant: Transplant) ->
     def places(piece: Piece) -> list[int]:
         return [n for n, statement in enumerate(body) if name_of(statement) == piece.owner.__name__]
 
-    helpers = [_marked(statement, exercise, 2) for statement in transplant.helpers]
+    helpers = [*transplant.set_up, *(_marked(each, exercise, 2) for each in transplant.helpers)]
     if transplant.stays_whole:
         for piece in exercise.pieces:
             _drop_library_code(body, places(piece), piece)
@@ -97,29 +98,40 @@ def _merged(ours: Definition, written: cst.ClassDef, exercise: Exercise) -> Iter
     library = {name_of(member) for member in ours.body.body if isinstance(member, cst.FunctionDef)}
     methods = {name_of(member): member for member in theirs if name_of(member) in library}
     helpers = [_marked(member, exercise, 1) for member in theirs if name_of(member) not in library]
-    # Above the first method, in case it uses one as a decorator or a default.
+    # They come after the last method, unless one needs them sooner, as a decorator or a default.
+    heads = (part for f in methods.values() for part in (*f.decorators, f.params))
+    early = {name_of(h) for h in helpers} & {n.value for h in heads for n in _names_in(h)}
     for member in ours.body.body:
         if isinstance(member, cst.FunctionDef) and member.name.value in methods:
-            yield from helpers
-            helpers = []
-            yield _in_place_of(member, methods[member.name.value], exercise)
+            method = _in_place_of(member, methods.pop(member.name.value), exercise)
+            if early or not methods:
+                yield from [*helpers, method] if early else [method, *helpers]
+                helpers = []
+            else:
+                yield method
         else:
             yield member
+
+
+def _names_in(node: cst.CSTNode) -> Any:
+    return m.findall(node, m.Name())
 
 
 def _in_place_of(ours: Definition, written: cst.FunctionDef, exercise: Exercise) -> Statement:
     """The library's guards stay around it. Its docstring, if that is the starter's, makes way."""
     guards = [d for d in ours.decorators if not m.matches(d.decorator, m.Name("property"))]
     body = written.body
-    if isinstance(body, cst.IndentedBlock) and written.get_docstring() in _briefs(exercise):
+    if isinstance(body, cst.IndentedBlock) and _is_a_brief(written.get_docstring(), exercise):
         docstring = ours.body.body[:1] if ours.get_docstring() else ()
         body = body.with_changes(body=[*docstring, *body.body[1:]])
     written = written.with_changes(decorators=[*guards, *written.decorators], body=body)
     return _marked(written, exercise, sum(not line.comment for line in ours.leading_lines))
 
 
-def _briefs(exercise: Exercise) -> set[str]:
-    return {inspect.cleandoc(text) for piece in exercise.pieces for text in piece.briefs.values()}
+def _is_a_brief(docstring: str | None, exercise: Exercise) -> bool:
+    """The first release's starters gave the answer's length in the docstring."""
+    words = re.sub(r"(About )?\d+ lines?\.", "", docstring or "").split()
+    return any(words == text.split() for piece in exercise.pieces for text in piece.briefs.values())
 
 
 def _marked(statement: Any, exercise: Exercise, blank_lines: int) -> Statement:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from purgatory_lab.purgatory.operation import DelayedOperation
 
 
-class Lock(Protocol):
+class OperationLock(Protocol):
     """An operation's lock: `threading.RLock`, or one that its maker gave it."""
 
     def acquire(self, blocking: bool = True, timeout: float = -1) -> bool: ...

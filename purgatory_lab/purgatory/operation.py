@@ -11,7 +11,7 @@ import threading
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from purgatory_lab.purgatory.contract import Lock, Timeouts
+from purgatory_lab.purgatory.contract import OperationLock, Timeouts
 from purgatory_lab.purgatory.guards import refuses_bad_timeout
 
 
@@ -20,12 +20,12 @@ class DelayedOperation(ABC):
 
     __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
 
-    flag_lock: ClassVar[Lock] = threading.Lock()
+    flag_lock: ClassVar[OperationLock] = threading.Lock()
 
     @refuses_bad_timeout
-    def __init__(self, timeout_ms: float, lock: Lock | None = None) -> None:
+    def __init__(self, timeout_ms: float, lock: OperationLock | None = None) -> None:
         self.timeout_ms = timeout_ms
-        self.lock: Lock = threading.RLock() if lock is None else lock
+        self.lock: OperationLock = threading.RLock() if lock is None else lock
         self.completed_flag = False
         self.timed_by: Timeouts | None = None  # the timer sets these two
         self.timer_handle: Any = None

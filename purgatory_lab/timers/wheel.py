@@ -168,11 +168,12 @@ def describe_ring(bucket: Bucket, most: int = 8) -> str:
         following: Any = getattr(link, "next", None)
         if following is not bucket and not hasattr(following, "task"):
             return f"{text} → {'None' if following is None else 'another ring'} (broken)"
-        text += " ⇄ " if getattr(following, "prev", None) is link else " → (prev is wrong) "
+        points_back = getattr(following, "prev", None) is link
+        name = "bucket" if following is bucket else repr(getattr(following, "task", None))
+        text += f" ⇄ {name}" if points_back else f" → {name} (whose prev does not point back)"
         if following is bucket:
-            return text + "bucket"
-        text += repr(following.task)
+            return text
         if following in seen:
-            return f"{text} again (broken)"
+            return f"{text}, and round again (broken)"
         seen.append(link := following)
     return f"{text} …"

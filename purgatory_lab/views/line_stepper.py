@@ -10,7 +10,7 @@ from types import FrameType
 from typing import Any
 
 from purgatory_lab.timers import WheelTimer, nodes
-from purgatory_lab.timers.wheel import describe_ring
+from purgatory_lab.timers.wheel import Bucket, Entry, describe_ring
 from purgatory_lab.views.live import paragraph
 from purgatory_lab.views.picture import PARKED
 
@@ -49,6 +49,11 @@ def _rows(name: str, value: Any) -> Iterator[tuple[str, str]]:
         yield from _flat_wheel_rows(value)
     elif name != "self":
         yield name, _shown(value)
+        if isinstance(value, Entry):
+            yield from ((f"{name}.{link}", _link(value, link)) for link in ("prev", "next"))
+    elif isinstance(value, Bucket):
+        yield "the ring", describe_ring(value)
+        yield from ((f"self.{link}", _link(value, link)) for link in ("prev", "next"))
     else:
         slots = [slot for kind in type(value).__mro__ for slot in vars(kind).get("__slots__", ())]
         for attribute in (*getattr(value, "__dict__", ()), *slots):
@@ -57,6 +62,11 @@ def _rows(name: str, value: Any) -> Iterator[tuple[str, str]]:
                 yield from _wheel_rows(value)
             elif not attribute.startswith("_") and not inspect.isroutine(held):
                 yield f"self.{attribute}", _shown(held)
+
+
+def _link(holder: object, name: str) -> str:
+    linked = getattr(holder, name, None)
+    return "the bucket" if isinstance(linked, Bucket) else _shown(linked)
 
 
 def _wheel_rows(wheel: WheelTimer[Any]) -> Iterator[tuple[str, str]]:

@@ -70,8 +70,10 @@ class Dashboard(Picture):
         summaries = [run.timing(kind, "RemoteTimeMs") for kind in Kind]
         tails = [summary.p99 or 0 for summary in summaries]
         self.remote.barh(range(len(Kind)), [s.p50 or 0 for s in summaries], 0.5, color=PARKED)
+        for row, summary in enumerate(summaries):  # the axis changes, so the bars need numbers
+            self.remote.text(0, row - 0.27, f" median {summary.p50 or 0:,}", va="bottom", size=9)
         self.remote.plot(tails, range(len(Kind)), color=WORKING, marker="|", ms=16, ls="")
-        self.remote.set(xlim=(0, max(*tails, 1) * 1.08), ylim=(len(Kind) - 0.5, -0.5))
+        self.remote.set(xlim=(0, max(*tails, 1) * 1.08), ylim=(len(Kind) - 0.6, -0.65))
 
         for axes, name in ((self.produce, "Produce"), (self.fetch, "Fetch")):
             gauges = trace.purgatories[name]

@@ -87,11 +87,13 @@ def test_mine_runs_the_learners_parts_and_plots(solved, cli):
     assert len(Image.open(solved.root / "run.png").getcolors(10**6)) > 100
 
 
+@pytest.mark.slow
 def test_a_long_run_shows_a_progress_bar_on_a_terminal(cli):
     done = cli("simulate", "--set", "duration.ms=200000", env=os.environ | {"FORCE_COLOR": "1"})
     assert "Simulating" in done.stderr
 
 
+@pytest.mark.slow
 def test_doctor_finds_nothing_wrong_here(workspace, cli):
     done = cli("doctor", cwd=workspace.root)
     assert (done.returncode, done.stdout.count("ok  ")) == (0, 6), done.stdout

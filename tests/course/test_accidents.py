@@ -39,7 +39,13 @@ ACCIDENTS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize(("name", "source", "message"), ACCIDENTS.values(), ids=ACCIDENTS)
+@pytest.mark.parametrize(
+    ("name", "source", "message"),
+    [
+        pytest.param(*row, id=accident, marks=[pytest.mark.slow] * (accident == "endless loop"))
+        for accident, row in ACCIDENTS.items()
+    ],
+)
 def test_an_accident_is_named_with_its_line(workspace, monkeypatch, name, source, message):
     monkeypatch.setattr(isolation, "MAX_MEMORY_BYTES", 2**30 if "kernel" in name else 2**28)
     workspace.save(exercises()[name], source.encode())

@@ -39,11 +39,15 @@ def test_each_exercise_has_hints_three_wrong_answers_and_another_right_one():
         assert len(exercise.hints) >= 2, name
 
 
-@pytest.mark.parametrize(
-    ("name", "message", "edits"),
-    ANSWERS,
-    ids=[f"{name}: {message or 'right'}" for name, message, _ in ANSWERS],
-)
+def all_but_the_first_of_each_kind_are_slow():
+    seen = set()
+    for name, message, edits in ANSWERS:
+        marks = [pytest.mark.slow] * ((name, message is None) in seen)
+        seen.add((name, message is None))
+        yield pytest.param(name, message, edits, marks=marks, id=f"{name}: {message or 'right'}")
+
+
+@pytest.mark.parametrize(("name", "message", "edits"), [*all_but_the_first_of_each_kind_are_slow()])
 def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits):
     exercise, path = exercises()[name], tmp_path / f"{name}.py"
     path.write_text(edited(name, *edits), encoding="utf-8")
@@ -56,7 +60,8 @@ def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits)
         assert message in verdict.message
 
 
-@pytest.mark.parametrize("name", [name for name in CLASHING if "kernel" not in name])
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CLASHING)
 def test_each_of_the_clashing_answers_passes_alone(tmp_path, name):
     (tmp_path / "answer.py").write_text(CLASHING[name], encoding="utf-8")
     verdict = check_file(exercises()[name], tmp_path / "answer.py")

@@ -36,7 +36,7 @@ def test_the_librarys_walk_round_a_drafts_broken_ring_is_stopped(workspace):
     wheel = my_parts(4, draft=True).timer()
     wheel.add(5, "a")
     wheel.cancel(wheel.add(5, "b"))
-    assert "'a' again (broken)" in repr(wheel.bucket(0, 5))
+    assert "round again (broken)" in repr(wheel.bucket(0, 5))
     for walk in (lambda: wheel.advance(5), lambda: list(wheel.bucket(0, 5))):
         with pytest.raises(StepLimitError, match="a ring that does not close"):
             walk()
@@ -82,6 +82,17 @@ def test_any_other_failure_opens_line_by_line_with_its_variables(workspace):
     slider.value = slider.max
     assert "cancel gives back True" in board.value
     assert "again (broken)" in board.value
+
+
+def test_a_kernels_compiled_helper_is_stepped_into(workspace):
+    helper = "@njit\ndef one():\n    return 2\n@njit\n"
+    save(workspace, "kernel_place", "@njit\n", helper, "level += 1", "level += one()")
+    _, controls, board = open_failure("kernel_place").children
+    seen = ""
+    for step in range(controls.children[-1].max):
+        controls.children[-1].value = step + 1
+        seen += board.value
+    assert "one gives back 2" in seen and "enqueue(wheel" in board.value
 
 
 def test_an_endless_loop_opens_too_and_a_right_answer_has_nothing_to_open(workspace):
@@ -159,4 +170,4 @@ def test_a_ring_prints_as_its_links_really_are():
     assert repr(a) == "<Entry: 'a', due at 5 ms>"
     assert repr(bucket).endswith("bucket ⇄ 'a' ⇄ 'b' ⇄ bucket>")
     b.prev = b.next = None
-    assert repr(bucket).endswith("'a' → (prev is wrong) 'b' → None (broken)>")
+    assert repr(bucket).endswith("'a' → 'b' (whose prev does not point back) → None (broken)>")

@@ -8,11 +8,13 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from purgatory_lab.course import catalogue
+from purgatory_lab.course import exercise as exercise_module
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.course.workspace import folder as workspace_module
 from purgatory_lab.course.workspace.cells import Cells
@@ -45,10 +47,11 @@ class Learner(RuleBasedStateMachine):
         (release / "exercises").mkdir(parents=True)
         self.patches = [
             mock.patch.object(module, "material", lambda: release)
-            for module in (catalogue, workspace_module)
+            for module in (exercise_module, workspace_module)
         ]
         for patch in self.patches:
             patch.start()
+        assert EXERCISE.starter.is_relative_to(release)
         EXERCISE.starter.write_bytes(self.fresh("starter"))
         self.workspace = Workspace(self.folder / "work")
         self.workspace.refresh()
@@ -130,5 +133,8 @@ class Learner(RuleBasedStateMachine):
         assert all(data.endswith(b"\n") for data in kept)
 
 
-TestLearner = Learner.TestCase
-TestLearner.settings = settings(max_examples=15, stateful_step_count=25)
+@pytest.mark.parametrize("examples", [3, pytest.param(15, marks=pytest.mark.slow)])
+def test_no_version_is_ever_lost(examples):
+    run_state_machine_as_test(
+        Learner, settings=settings(max_examples=examples, stateful_step_count=25)
+    )

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from purgatory_lab.course import catalogue
+from purgatory_lab.course import exercise as exercise_module
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
@@ -81,12 +81,12 @@ def test_an_upgrade_refreshes_untouched_files_and_keeps_edited_ones(
     for name in ("warm_up", "gauges"):
         (tmp_path / "new" / exercises()[name].file).write_text("NEW = 1\n")
     monkeypatch.setattr(workspace_module, "material", lambda: tmp_path / "new")
-    monkeypatch.setattr(catalogue, "material", lambda: tmp_path / "new")
+    monkeypatch.setattr(exercise_module, "material", lambda: tmp_path / "new")
     workspace.save(WARM_UP, b"mine")
     outcome = workspace.refresh()
     assert (outcome.updated, outcome.kept) == (["exercises/gauges.py"], [WARM_UP.file])
     assert workspace.read(WARM_UP) == b"mine"
-    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK_STARTER
+    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK
 
 
 def test_a_checkout_stands_for_its_own_workspace_folder():

@@ -43,7 +43,9 @@ def type_exercise(page, name, answer):
 
 def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_path):
     exercise = exercises()["wake_ups"]
-    solved.save(exercise, exercise.starter.read_bytes())
+    for each in exercises().values():
+        if each is exercise or each.chapter > 9:
+            solved.save(each, each.starter.read_bytes())
     answer = exercise.solution.read_text(encoding="utf-8") + "# typed in the cell\n"
     expect.set_options(timeout=PATIENCE_MS)
     with new_page() as page, jupyterlab(solved.root, tmp_path) as link:

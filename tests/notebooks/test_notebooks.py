@@ -1,4 +1,5 @@
 import copy
+import os
 import re
 import shutil
 import subprocess
@@ -35,15 +36,14 @@ def test_cells_and_walk_throughs_equal_the_files(chapter):
 @every_chapter
 def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, chapter):
     shutil.copy(material() / chapters()[chapter], workspace.root / chapters()[chapter])
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "--nbval",
-        "--nbval-current-env",
-        chapters()[chapter],
-    ]
-    done = subprocess.run(command, cwd=workspace.root, capture_output=True, errors="replace")
+    options = ["-p", "nbval.plugin", "--nbval", "--nbval-current-env", "--assert=plain"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", *options, chapters()[chapter]],
+        cwd=workspace.root,
+        env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},  # the others are slow to load
+        capture_output=True,
+        errors="replace",
+    )
     assert done.returncode == 0, done.stdout
 
 

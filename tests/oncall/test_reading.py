@@ -200,6 +200,7 @@ def test_the_size_limit_applies_after_decompression(monkeypatch):
         read(gzip.compress(b"# padding\n" * 200_000))
 
 
+@pytest.mark.slow
 def test_a_log_ten_times_as_long_takes_no_more_memory_and_its_percentiles_hold():
     dice, peaks = random.Random(0), []
     for count in (2000, 20_000):

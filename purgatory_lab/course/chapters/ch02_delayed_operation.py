@@ -1,6 +1,7 @@
 """Chapter 2."""
 
 import contextlib
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,8 @@ from purgatory_lab.course import part_of
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, Track, exercise, on_its_own
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
-from purgatory_lab.races.scenarios import Probe, event_against_timeout, probe
+from purgatory_lab.races import Race
+from purgatory_lab.races.scenarios import Probe, event_against_timeout, probe, thread
 
 _TOGETHER = "The data arrives on one thread just as the deadline passes on another."
 
@@ -46,20 +48,20 @@ def broken_socket() -> None:
 
             timeout_ms       how long it will wait
             completed_flag   whether it has been answered
-            lock             held around each try, which can lead back to this very operation.
-                             Requests that look at the same data may be given one to share.
-            timed_by         the timer that holds its timeout, once there is one
-            timer_handle     for that timer's own use
+            lock             the one given, if any, or else a new re-entrant one of its own
+            timed_by         None, until a timer takes its timeout and writes itself in here
+            timer_handle     None, until that timer keeps something in it
         """,
-        is_completed="""How other code reads the flag.""",
+        is_completed="""How other code reads the flag, whatever locks it holds. So take none.""",
         cancel="""Drop the timeout, if one was started. This does not answer the request.
 
-        A timer drops an operation's timeout with its own `cancel(operation)`.
+        Any thread calls it, at any time, often just after the operation has been completed.
+        Take no lock: a timer's own `cancel(operation)` is safe, however often it is called.
         """,
     ),
     hints=[
-        "A new operation is in no timer. What should the two attributes that are about a timer "
-        "hold until then?",
+        "A new operation is in no timer. What must `cancel` do then? And once it is in one, who "
+        "is to be told, and about whom?",
         "With no lock given, each operation needs a new one. Which kind can a thread take again "
         "while it holds it: `threading.Lock()` or `threading.RLock()`?",
     ],
@@ -77,12 +79,12 @@ def check_operation_state(judge: Judge) -> None:
         operation: Any = Waiting(timeout_ms)
         wanted = {"timeout_ms": timeout_ms, "completed_flag": False, "timed_by": None}
         for name, value in {**wanted, "timer_handle": None, "is_completed": False}.items():
-            judge.expect(f"{name} to be", getattr(operation, name, "missing"), value)
+            judge.expect_attribute(operation, name, value)
 
     judge.scenario("A thread takes an operation's lock, and then takes it again.")
-    lock: Any = getattr(operation, "lock", "missing")
+    lock: Any = getattr(operation, "lock", None)
     judge.require(hasattr(lock, "locked"), "a lock", repr(lock), "With none given, make one.")
-    ask = "A try can lead back to the same operation. Which kind of lock lets its holder in?"
+    ask = "Which kind of lock lets its holder in?"
     with lock:
         judge.require(lock.acquire(blocking=False), "to get it", "it would wait for ever", ask)
         lock.release()
@@ -104,6 +106,27 @@ def check_operation_state(judge: Judge) -> None:
     ask = "The timer has set timed_by. Who has to be told?"
     judge.expect("timeouts still pending:", purgatory.num_delayed, 0, ask)
     judge.expect("the callbacks", operation.calls, [], "Cancelling answers nothing.")
+
+    judge.scenario("A parked operation is completed: its flag is set, and then it is cancelled.")
+    operation, purgatory = _parked(judge)
+    operation.force_complete()
+    ask = "That is when a timeout is no longer wanted. Does the flag matter to cancel?"
+    judge.expect("timeouts still pending:", purgatory.num_delayed, 0, ask)
+
+    for name in ("lock", "flag_lock"):
+        judge.scenario(f"is_completed and cancel are used while another thread holds self.{name}.")
+        operation, _ = _parked(judge)
+        setattr(operation, name, threading.Lock())
+        ask = "That thread may be waiting for a lock that your caller holds."
+        with judge.taken_elsewhere(getattr(operation, name), f"self.{name}", ask):
+            operation.cancel()
+            judge.expect("is_completed to be", operation.is_completed, False)
+
+    def two_cancels() -> Race:
+        cancel = thread(("cancels", _parked(judge)[0].cancel))
+        return Race({"handler": cancel, "reaper": cancel}, lambda: None)
+
+    judge.race("Two threads cancel one operation.", two_cancels, "")
 
 
 @exercise(

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import threading
 from functools import partial
 from typing import Any
 
@@ -151,11 +152,12 @@ def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -
         "WatchAndAttempt",
         DelayedOperationPurgatory,
         about="""The two steps that the next exercises are made of.""",
-        watch="""File the operation in `self.watchers`, so that each of its keys leads to it.
+        watch="""File the operation so that each of its keys leads to it, and do no more.
 
-        `self.estimate` counts the operations that have been watched. Chapter 6 will use it.
+        `self.watchers` is your lists, with their `add`. `self.estimate` counts the operations
+        that have ever been watched. Chapter 6 will use it.
         """,
-        attempt="""Try the operation, and return whether this try completed it.
+        attempt="""Call the operation's `try_complete`, and return whether that completed it.
 
         Your caller holds its lock, and has seen that it is not completed. Its `try_complete` or
         its `on_complete` may raise any Exception. That is no fault of your caller's, who has
@@ -179,10 +181,14 @@ def check_watch_and_attempt(judge: Judge) -> None:
     judge.expect("the lists", purgatory.watchers.lists, wanted, "Once under each of its keys.")
     judge.expect("an estimate of", purgatory.estimate, 2, "It counts operations, not entries.")
 
+    judge.expect("timeouts started:", purgatory.num_delayed, 0, "That is for your caller to do.")
+
     judge.scenario("An operation is tried before it is ready, and again when it is.")
-    results = [purgatory.attempt(a)]
-    a.ready = True
-    results.append(purgatory.attempt(a))
+    a.lock = threading.Lock()
+    with judge.taken_elsewhere(a.lock, "its lock", "Your caller has it. It may be a plain one."):
+        results = [purgatory.attempt(a)]
+        a.ready = True
+        results.append(purgatory.attempt(a))
     judge.expect("it to return", results, [False, True], "What did try_complete say?")
     judge.expect("tries:", a.tries, 2, "One attempt is one try.")
 
@@ -202,7 +208,7 @@ def check_watch_and_attempt(judge: Judge) -> None:
                 ask = "One request's error, of whatever kind, must not cost the others their try."
                 judge.fail("the error to be reported", "it reached your caller", ask)
             judge.expect("errors reported:", len(logged), 1, "One that nobody sees is never fixed.")
-            ask = "The flag is set before on_complete runs. Which of the two callbacks raised?"
+            ask = "Return True or False. The flag is set before on_complete runs: which raised?"
             judge.expect("it to return", completed, is_answered, ask)
 
     judge.scenario("Somebody presses Ctrl-C during a try.")
@@ -211,6 +217,18 @@ def check_watch_and_attempt(judge: Judge) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         purgatory.attempt(operation)
         judge.fail("KeyboardInterrupt to get through", "it was caught", "Catch only Exception.")
+
+    def watch_against_check() -> Race:
+        purgatory, fetch = judge.purgatory()[0], Probe()
+        threads = {
+            "handler": thread(("watches a fetch", lambda: purgatory.watch(fetch, [KEY]))),
+            "other handler": thread(("checks its key", lambda: purgatory.check_and_complete(KEY))),
+        }
+        lost = "The fetch was watched, but is on no list. No event will ever find it."
+        return Race(threads, lambda: None if purgatory.watched else lost)
+
+    ask = "The lists have a lock. Which method takes it for you?"
+    judge.race("One thread watches a key while another checks it.", watch_against_check, ask)
 
 
 def _raise(error: BaseException) -> None:

@@ -97,6 +97,7 @@ def check_wheel_slot(judge: Judge) -> None:
         take_all="""Empty the ring, and return its entries, oldest first.
 
         An entry that is in no ring has None for both links: that is how a cancel will know.
+        `expiry_ms` stays as it is.
         """,
         __iter__="""Yield each entry, oldest first, and change nothing.""",
     ),
@@ -105,14 +106,17 @@ def check_wheel_slot(judge: Judge) -> None:
         WheelTimer,
         about="""The buckets in use, by expiry. Two of them can have the same expiry.
 
+        The queue never looks inside a bucket. One that cancels have emptied is queued all the same.
+
         `self.queue` starts as an empty list, and what you keep in it is up to you.
         `next(self.tie_breaker)` is a number that has not been given out before.
         """,
         enqueue="""Set the bucket's `expiry_ms`, and queue it.""",
         pop_bucket="""Take out the earliest bucket if it is due by `now_ms`, or return None.""",
-        next_wake_ms="""When `advance` next has something to do, or None if it has nothing.
+        next_wake_ms="""The earliest queued expiry, or None if nothing is queued.
 
-        The bucket `self.due` is never queued. Whatever it holds is due at `self.now_ms`.
+        But the bucket `self.due` is never queued. If its ring has any entry, the answer is
+        `self.now_ms`. (A bucket counts as true even when it is empty, so look at its links.)
         """,
     ),
     hints=[
@@ -139,20 +143,22 @@ def _check_ring(judge: Judge) -> None:
     judge.scenario("A bucket is made.")
     bucket = _wheel(judge).due
     expect_ring("", "With no entries, who are the bucket's neighbours?")
-    judge.expect("its expiry_ms to be", getattr(bucket, "expiry_ms", "missing"), -1)
+    judge.expect_attribute(bucket, "expiry_ms", -1)
     ask = "`while bucket := self.pop_bucket(...)` would stop at one that cancels have emptied."
     judge.require(bucket, "an empty bucket to count as true", "it is false", ask)
-    judge.expect("a walk to meet", list(itertools.islice(bucket, 9)), [], "It is no entry itself.")
+    ask = "The bucket is no entry itself. When does the walk stop?"
+    judge.expect("a walk to meet", list(itertools.islice(bucket, 2)), [], ask)
 
     entries = [Entry(5, name) for name in "abc"]
     for count, entry in enumerate(entries, 1):
-        judge.scenario(f"{entry.task} is appended to a bucket that holds {count - 1}.")
+        held = " and ".join("abc"[: count - 1]) or "nothing"
+        judge.scenario(f"{entry.task} is appended to a bucket that holds {held}.")
         bucket.append(entry)
         expect_ring("abc"[:count], "Four links change: two of its own, and one of each neighbour.")
 
     judge.scenario("A bucket that holds a, b and c is walked twice.")
     for _ in range(2):
-        walked = list(itertools.islice(bucket, 9))
+        walked = list(itertools.islice(bucket, 5))
         judge.expect("a walk to meet", walked, entries, "Where does it start, and where stop?")
 
     judge.scenario("take_all is called on a bucket that holds a, b and c, and is due at 5 ms.")
@@ -175,7 +181,8 @@ def _check_queue(judge: Judge) -> None:
     judge.scenario("Nothing is queued.")
     wheel = _wheel(judge)
     judge.expect("pop_bucket(100) to return", wheel.pop_bucket(100), None)
-    judge.expect("next_wake_ms() to return", wheel.next_wake_ms(), None, "Let the reaper sleep.")
+    ask = "self.due is empty too. What do an empty ring's links look like?"
+    judge.expect("next_wake_ms() to return", wheel.next_wake_ms(), None, ask)
 
     judge.scenario("Buckets are queued for 400, 20, 7, 20 and 60 ms.")
     buckets = [wheel.bucket(0, slot) for slot in range(5)]
@@ -184,9 +191,10 @@ def _check_queue(judge: Judge) -> None:
         for bucket, expiry_ms in zip(buckets, expiries_ms, strict=True):
             wheel.enqueue(bucket, expiry_ms)
         judge.expect("their expiry_ms to be", [each.expiry_ms for each in buckets], expiries_ms)
-        judge.expect("next_wake_ms() to return", wheel.next_wake_ms(), 7, "Which is earliest?")
+        ask = "Which expiry is earliest? These buckets are empty, and count all the same."
+        judge.expect("next_wake_ms() to return", wheel.next_wake_ms(), 7, ask)
         judge.expect("pop_bucket(6) to return", wheel.pop_bucket(6), None, "None is due yet.")
-        ask = "A bucket is due at its expiry exactly. Return the bucket itself."
+        ask = "A bucket is due at its expiry exactly, even an empty one. Return the bucket itself."
         judge.expect("pop_bucket(7) to return", wheel.pop_bucket(7), buckets[2], ask)
         popped = list(itertools.islice(iter(lambda: wheel.pop_bucket(100), None), 9))
     except TypeError as error:

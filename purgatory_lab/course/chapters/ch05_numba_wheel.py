@@ -63,7 +63,15 @@ def _guarded(kernel: Callable[..., Any]) -> Any:
                 raise IndexError(f"index {index} is before the start of the wheel")
             super().__setitem__(index, value)
 
-    return lambda wheel, *rest: kernel(wheel.view(Wheel), *rest)
+    def run(wheel: Any, *rest: Any) -> Any:
+        try:
+            return kernel(wheel.view(Wheel), *rest)
+        except TypeError as error:
+            if "bitwise_and" in str(error) or "for &: 'float'" in str(error):
+                error.args = ("a node's number is a float here. Wherever you divide, use //",)
+            raise
+
+    return run
 
 
 def _free_nodes(wheel: "FlatWheel") -> int:
@@ -123,7 +131,7 @@ def _reserving(judge: Judge, new_wheel: NewWheel) -> None:
         is in DUE if its time has come. If not, it is in a bucket of the lowest level that
         reaches it, and that bucket is queued. Every level has SLOTS slots.
 
-            deadline_of(wheel, node)            a timer's deadline, or a bucket's expiry
+            deadline_of(wheel, node)            a timer's deadline; a bucket's expiry, at first 0
             time_of(wheel)                      the wheel's time
             bucket_at(level, slot)              that bucket's node
             link(wheel, bucket, node)           append the node to the bucket's ring
@@ -167,9 +175,13 @@ def _placing(judge: Judge, new_wheel: NewWheel) -> None:
         ]
         got = " and ".join(map(_bucket_name, used)) or "nowhere"
         judge.require(used == [bucket], f"it in {_bucket_name(bucket)}", got, ask)
+        ask = "link takes the bucket first, and then the node."
+        first = nodes.next_of(wheel.array, bucket)
+        is_ring = nodes.next_of(wheel.array, first) == bucket and first >= nodes.FIRST_TIMER
+        judge.require(is_ring, "a ring of the bucket and the timer", "it does not close", ask)
         tick_ms = nodes.SLOTS ** (level or 0)
         expiries_ms = [] if level is None else [deadline_ms // tick_ms * tick_ms]
-        ask = "A slot comes due when its tick starts. DUE is never queued."
+        ask = "Queue a bucket whose expiry differs, for when its tick starts. Never queue DUE."
         judge.expect("the queue's expiries to be", _queued(wheel), expiries_ms, ask)
 
     wheel = new_wheel("A timer for 300 ms is added and cancelled. Then come 310 and 320 ms.")

@@ -2,7 +2,6 @@
 
 import itertools
 import threading
-from types import SimpleNamespace
 from typing import Any
 
 from purgatory_lab.course.chapters.ch02_delayed_operation import answer_with, broken_socket
@@ -17,49 +16,6 @@ from purgatory_lab.purgatory.system_timer import SystemTimer
 from purgatory_lab.races import Race, step
 from purgatory_lab.races.primitives import RaceClock, now_ms, sleep
 from purgatory_lab.races.scenarios import Probe, park_against_sleep, thread
-
-
-@exercise(
-    "Join a timer, a clock and a lock",
-    Piece(
-        "SharedTimer",
-        SystemTimer,
-        about="""What a purgatory knows as `self.timer`. Handlers and the reaper all call it.
-
-        A wheel is not safe to share, and takes only whole milliseconds. `clock.now_ms` has
-        fractions, and so may a timeout. No operation may expire early, or a whole 2 ms late.
-        """,
-        __init__="""Others use two attributes. Any more that you need are up to you.
-
-        `wakeup` is a Condition. Its lock guards the wheel, and the reaper calls your methods
-        while it holds that lock. `expired` counts the timeouts that have ever come due.
-        """,
-        add="""Start the operation's timeout from now, in place of any that it had.
-
-        Afterwards `operation.cancel()` must lead to your `cancel`: see `timed_by`, above. There
-        is `operation.timer_handle` to keep a handle in.
-
-        The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
-        if that would be too late for this operation, and let it sleep if not.
-        """,
-        cancel="""Drop the operation's timeout. It may have fired or been dropped already.""",
-        take_due="""Remove and return the operations whose time is up, earliest first.""",
-        next_wake_ms="""Tell the reaper when the wheel next needs it, or None for never.""",
-        __len__="""How many timeouts have neither fired nor been dropped.""",
-    ),
-    hints=[
-        "Start with one thread: each method is a call to the wheel's `add`, `cancel`, `advance`, "
-        "`next_wake_ms` or `len`. It is 0.4 ms, and the timeout is 20 ms. Which whole deadline "
-        "is not early? And at 20.6 ms, which whole time may you tell the wheel?",
-        "`threading.Condition(threading.RLock())` is a condition whose lock can be taken again by "
-        "the thread that holds it. Do everything to the wheel inside `with self.wakeup:`.",
-        "Remember what `next_wake_ms` last returned, with `math.inf` for None. In `add`, notify "
-        "only if the new deadline is earlier than that. Begin `add` with `operation.cancel()`.",
-    ],
-)
-def check_system_timer(judge: Judge) -> None:
-    check_alone(judge)
-    check_with_threads(judge)
 
 
 @exercise(
@@ -196,68 +152,53 @@ def check_reaper_loop(judge: Judge) -> None:
 
 
 @exercise(
-    "Stop the reaper",
+    "Join a timer, a clock and a lock",
     Piece(
-        "ReaperStop",
-        Reaper,
-        stop="""Make `run` return at once, and wait until its thread has ended.
+        "SharedTimer",
+        SystemTimer,
+        about="""What a purgatory knows as `self.timer`. Handlers and the reaper all call it.
 
-        `close` calls it, holding no lock, perhaps twice, and perhaps from a request's callback.
-        `run` returns when it finds `self.stopping` true, and sleeps on `self.timer.wakeup`.
-        `self.thread` is its thread, or None if it was never started. A thread's `join()` waits
-        for its end, and `threading.current_thread()` is the one that is running now.
+        `clock.now_ms` has fractions, and so may a timeout. No operation may expire early, and
+        none later than the wheel's whole milliseconds force it to. The wheel may be any of our
+        timers, so use only these, and never from two threads at once:
+
+            wheel.add(deadline_ms, task)   returns a handle
+            wheel.cancel(handle)           harmless if it has fired or been cancelled
+            wheel.advance(now_ms)          returns the due tasks, earliest first
+            wheel.next_wake_ms(), len(wheel)
         """,
+        __init__="""Keep both arguments under their own names. Others use two more attributes.
+
+        `wakeup` is a Condition. Its lock guards the wheel, and the reaper calls your methods
+        while it holds that lock. `expired` counts the timeouts that have ever come due. Any
+        more that you need are up to you.
+        """,
+        add="""Start the operation's timeout from now, in place of any that it had.
+
+        `operation.cancel()` calls `operation.timed_by.cancel(operation)`, unless `timed_by` is
+        None. Make that lead here. There is `operation.timer_handle` to keep a handle in.
+
+        The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
+        if that would be too late for this operation, and let it sleep if not.
+        """,
+        cancel="""Drop the operation's timeout. It may have fired or been dropped already.""",
+        take_due="""Remove and return the operations whose time is up, earliest first.""",
+        next_wake_ms="""Tell the reaper when the wheel next needs it, or None for never.""",
+        __len__="""How many timeouts have neither fired nor been dropped.""",
     ),
     hints=[
-        "The reaper is asleep, and will not look at the flag for 200 ms. What ends its sleep? "
-        "Which should come first, that or the flag?",
-        "To wake, the reaper needs the lock. Can you wait for its end while you hold it? And "
-        "which thread runs the callback of a request that times out?",
+        "Start with one thread: each method is a call to the wheel's `add`, `cancel`, `advance`, "
+        "`next_wake_ms` or `len`. It is 0.4 ms, and the timeout is 20 ms. Which whole deadline "
+        "is not early? And at 20.6 ms, which whole time may you tell the wheel?",
+        "`threading.Condition(threading.RLock())` is a condition whose lock can be taken again by "
+        "the thread that holds it. Do everything to the wheel inside `with self.wakeup:`.",
+        "Remember what `next_wake_ms` last returned, with `math.inf` for None. In `add`, notify "
+        "only if the new deadline is earlier than that. Begin `add` with `operation.cancel()`.",
     ],
-    track=Track.OPTIONAL,
 )
-def check_reaper_stop(judge: Judge) -> None:
-    judge.scenario("A reaper that was never started is stopped twice.")
-    reaper = judge.purgatory()[0].reaper
-    reaper.stop()
-    reaper.stop()
-    judge.expect("stopping to be", reaper.stopping, True, "A closed purgatory refuses to park.")
-
-    def running(stop_at_ms: int) -> Race:
-        reaper: Any = judge.parts().new_purgatory("Fetch", RaceClock()).reaper
-        ended = threading.Event()
-        reaper.thread = SimpleNamespace(join=ended.wait, is_alive=lambda: not ended.is_set())
-        events: list[tuple[str, float]] = []
-
-        def reap() -> None:
-            reaper.run()
-            step("its thread ends")
-            events.append(("the reaper ends", now_ms()))
-            ended.set()
-
-        def close() -> None:
-            sleep(stop_at_ms / 1000)
-            reaper.stop()
-            events.append(("stop returns", now_ms()))
-
-        def verdict() -> str | None:
-            if events[0][0] != "the reaper ends":
-                return "stop returned while the reaper was still running. Who waits for it?"
-            if events[0][1] > stop_at_ms:
-                return f"Stopped at {stop_at_ms} ms, the reaper slept on until {events[0][1]:g} ms."
-            return None
-
-        return Race({"reaper": thread(("starts", reap)), "closer": close}, verdict)
-
-    ask = "Set the flag and notify under the lock, and wait for the thread outside it."
-    judge.race("The reaper is asleep when it is stopped, at 50 ms.", lambda: running(50), ask)
-    judge.race("The reaper is stopped as it starts.", lambda: running(0), ask)
-
-    judge.scenario("A timeout's callback closes the purgatory, on the reaper's own thread.")
-    reaper = judge.purgatory()[0].reaper
-    reaper.thread = threading.current_thread()
-    reaper.stop()
-    judge.expect("stopping to be", reaper.stopping, True, "It should still stop.")
+def check_system_timer(judge: Judge) -> None:
+    check_alone(judge)
+    check_with_threads(judge)
 
 
 @exercise(
@@ -353,3 +294,86 @@ def check_purge_rule(judge: Judge) -> None:
     judge.scenario("The interval is 3, and 10 operations finish between two looks.")
     operations += park_all(purgatory, "abcde", KEY, "orders-1")
     finish(10, 0, "That is more than the interval.")
+
+
+class _RaceThread(threading.Thread):
+    """Stands for one of a race's threads, so that waiting for it takes virtual time."""
+
+    def __init__(self) -> None:
+        super().__init__(name="ExpirationReaper-Fetch", daemon=True)
+        self.ended = threading.Event()
+
+    def join(self, timeout: float | None = None) -> None:
+        self.ended.wait(timeout)
+
+    def is_alive(self) -> bool:
+        return not self.ended.is_set()
+
+
+@exercise(
+    "Stop the reaper",
+    Piece(
+        "ReaperStop",
+        Reaper,
+        stop="""Make `run` return at once, and wait until its thread has ended.
+
+        `close` calls it, holding no lock, perhaps twice, and perhaps from a request's callback.
+        `run` returns when it finds `self.stopping` true, and sleeps on `self.timer.wakeup`.
+        `self.thread` is its thread, or None if it was never started. A thread's `join()` waits
+        for its end, and `threading.current_thread()` is the one that is running now.
+        """,
+    ),
+    hints=[
+        "The reaper is asleep, and will not look at the flag for 200 ms. What ends its sleep? "
+        "Which should come first, that or the flag?",
+        "To wake, the reaper needs the lock. Can you wait for its end while you hold it? And "
+        "which thread runs the callback of a request that times out?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_reaper_stop(judge: Judge) -> None:
+    judge.scenario("A reaper that was never started is stopped twice.")
+    reaper = judge.purgatory()[0].reaper
+    reaper.stop()
+    reaper.stop()
+    judge.expect("stopping to be", reaper.stopping, True, "A closed purgatory refuses to park.")
+
+    def running(stop_at_ms: int, ends_in_ms: int = 0, stopping: bool = False) -> Race:
+        reaper: Any = judge.parts().new_purgatory("Fetch", RaceClock()).reaper
+        reaper.thread, reaper.stopping = _RaceThread(), stopping
+        events: list[tuple[str, float]] = []
+
+        def reap() -> None:
+            reaper.run()
+            events.append(("run returns", now_ms()))
+            step("its thread is about to end")
+            sleep(ends_in_ms / 1000)
+            events.append(("the reaper ends", now_ms()))
+            reaper.thread.ended.set()
+
+        def close() -> None:
+            sleep(stop_at_ms / 1000)
+            reaper.stop()
+            events.append(("stop returns", now_ms()))
+
+        def verdict() -> str | None:
+            if events[-1][0] != "stop returns":
+                return "stop returned while the reaper's thread was alive. Who waits for it?"
+            if events[0][1] > stop_at_ms:
+                return f"Stopped at {stop_at_ms} ms, the reaper slept on until {events[0][1]:g} ms."
+            return None
+
+        return Race({"reaper": thread(("starts", reap)), "closer": close}, verdict)
+
+    ask = "Set the flag and notify under the lock, and wait for the thread outside it."
+    judge.race("The reaper is asleep when it is stopped, at 50 ms.", lambda: running(50), ask)
+    judge.race("The reaper is stopped as it starts.", lambda: running(0), ask)
+    ask = "Wait for as long as it takes, whoever set the flag."
+    text = "A callback has stopped the reaper, but its thread lasts another hour. stop is called."
+    judge.race(text, lambda: running(50, 3_600_000, stopping=True), ask)
+
+    judge.scenario("A timeout's callback closes the purgatory, on the reaper's own thread.")
+    reaper = judge.purgatory()[0].reaper
+    reaper.thread = threading.current_thread()
+    reaper.stop()
+    judge.expect("stopping to be", reaper.stopping, True, "It should still stop.")

@@ -238,13 +238,15 @@ def check_fetch_reread(judge: Judge) -> None:
         handle_fetch="""Read the log once, and see that `respond` is called once.
 
         A handler calls it, holding no lock, and it must not wait. What you read is the response,
-        unless the client would rather wait for more and every partition could be read. A
-        follower's fetch also tells the leader how far it has come, on each partition that could
-        be read, whether or not it then waits.
+        unless it is too little, the client allows a wait of over 0 ms, and there is something
+        to wait on: at least one partition, and none with an error. A follower's fetch also
+        tells the leader how far it has come, on each partition that could be read.
 
-            request.partitions, .min_bytes, .max_wait_ms, .replica_id (None for a consumer)
-            self.read(request)   a dict from each `wanted.key` to a result, with `size_bytes`
-                                 and `records`, which is None on an error and has a `start`
+            request.partitions   a list: each `wanted` in it has a `key`
+            request.min_bytes, request.max_wait_ms, request.replica_id (None for a consumer)
+            self.read(request)   a dict from key to result. `result.size_bytes` is how much was
+                                 read, and `result.records.start` the position where that began.
+                                 On an error, `result.records` is None.
             self.record_follower_fetch(replica_id, wanted)
             FetchStatus(wanted, start)
             self.fetch_class(request, statuses, self, respond)   your DelayedFetch
@@ -319,7 +321,7 @@ def _fetches_that_wait(judge: Judge) -> None:
         reply = story.fetch(P0, P1, min_bytes=200)
         story.at(40)
         story.commit(key)
-        ask = "Does it watch every key? A status starts where the read started, not where it ended."
+        ask = "Is 100 enough? Is every key watched? And does a status start where the read began?"
         story.expect(judge, reply, 40, "by that commit", ask)
 
     judge.scenario("A fetch will wait 1 ms, and nothing comes.")

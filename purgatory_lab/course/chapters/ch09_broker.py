@@ -113,8 +113,8 @@ def check_remote_time(judge: Judge) -> None:
     for story, times_ms, stages_ms, ask in (
         (
             "A produce parks",
-            (1000, 1000, 1002, 1005, 1205, 1212, 1212),
-            (2, 3, 200, 7),
+            (1, 1, 3, 10, 210, 705, 705),
+            (2, 7, 200, 495),
             "Each stage starts where the one before it ended.",
         ),
         (

@@ -1,5 +1,6 @@
 """The scenarios for chapter 6's system_timer."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -65,7 +66,8 @@ def check_alone(judge: Judge) -> None:
     judge.scenario("A timer is made.")
     purgatory, clock = _purgatory(judge)
     timer = purgatory.timer
-    judge.expect("expired to be", getattr(timer, "expired", "missing"), 0)
+    judge.require(hasattr(timer, "wheel"), "self.wheel to be the wheel", "there is no self.wheel")
+    judge.expect_attribute(timer, "expired", 0)
     judge.expect("next_wake_ms() to return", timer.next_wake_ms(), None)
 
     judge.scenario("At 100 ms, a, b and c are added with timeouts of 30, 10 and 500 ms.")
@@ -74,7 +76,7 @@ def check_alone(judge: Judge) -> None:
     for operation in (a, b, c):
         timer.add(operation)
     judge.expect("a length of", len(timer), 3)
-    ask = "A timeout is a length of time, and the wheel wants a moment."
+    ask = "A timeout is a length of time, and the wheel wants a moment. 110 needs no rounding."
     judge.expect("next_wake_ms() to return", timer.next_wake_ms(), 110, ask)
 
     judge.scenario("a, b and c are due at 130, 110 and 600 ms. take_due is called at 130 and 600.")
@@ -123,7 +125,14 @@ def check_alone(judge: Judge) -> None:
             "take_due() 2 ms later to return", purgatory.timer.take_due(), [operation], ask
         )
 
+    judge.scenario("An operation is added and cancelled while its own lock is held.")
+    a.lock = threading.Lock()
+    with judge.taken_elsewhere(a.lock, "operation.lock", "The timer needs only its own lock."):
+        purgatory.timer.add(a)
+        a.cancel()
+
     judge.scenario("The reaper holds wakeup, and calls next_wake_ms.")
+    purgatory, _ = _purgatory(judge)
     with purgatory.timer.wakeup:
         judge.expect("it to return", purgatory.timer.next_wake_ms(), None)
 

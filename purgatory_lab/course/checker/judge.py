@@ -1,7 +1,8 @@
 """What a check is written with: it names a scenario, and says what it expects of it."""
 
+import contextlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import FrameType
 from typing import Any, NoReturn
@@ -11,6 +12,7 @@ from purgatory_lab.course.answer import Answer, Loaded
 from purgatory_lab.course.assembly import assemble
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.races import Race, Schedule, explore, replay
+from purgatory_lab.races.primitives import WouldWaitForever
 from purgatory_lab.races.schedule import Scenario
 from purgatory_lab.races.tracing import OnLine
 from purgatory_lab.timers import ManualClock
@@ -90,6 +92,19 @@ class Judge:
 
     def expect(self, what: str, got: object, wanted: object, ask: str = "") -> None:
         self.require(got == wanted, f"{what} {wanted!r}", repr(got)[:300], ask)
+
+    def expect_attribute(self, holder: object, name: str, wanted: object, ask: str = "") -> None:
+        self.require(hasattr(holder, name), f"{name} to be {wanted!r}", "it was never set", ask)
+        self.expect(f"{name} to be", getattr(holder, name), wanted, ask)
+
+    @contextlib.contextmanager
+    def taken_elsewhere(self, lock: Any, name: str, ask: str) -> Iterator[None]:
+        """Hold a plain lock, and fail if the answer waits for it."""
+        try:
+            with lock:
+                yield
+        except WouldWaitForever:
+            self.fail(f"it to go on while {name} is held", "it waits for that lock", ask)
 
     def play(self, threads: Mapping[str, Callable[[], object]]) -> Schedule:
         """Run the threads once, in virtual time, each until it has to wait."""

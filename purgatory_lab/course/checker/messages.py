@@ -58,7 +58,7 @@ class Wording:
         where = self._at(int(found[1]) if found else None)
         advice = (
             "A kernel can use integers, its arrays, loops and the accessors. It cannot call a "
-            "plain function of your own, and each variable must keep to one type."
+            "plain function of your own, so put @njit on that too. Each variable keeps to one type."
         )
         if ":=" in self.answer.text:
             advice = f"First try it without `:=`, which numba often stumbles on. {advice}"

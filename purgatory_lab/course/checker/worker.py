@@ -110,7 +110,7 @@ def _breakpoint_note(answer: Answer, watchdog: _Watchdog) -> str:
     if watchdog.first_breakpoint is None:
         return ""
     command = f"purgatory-lab check {answer.exercise.name} --pdb"
-    return f"\n\nYour breakpoint() was passed over. To stop there, run `{command}` in a terminal."
+    return f"\n\nYour breakpoint() was passed over. Under `{command}`, `c` runs on to it."
 
 
 def main(name: str, file: str) -> None:
