@@ -25,7 +25,9 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One process takes all the tests that need the solved workspace, so it is checked once."""
+    """One process takes all the tests that need the solved workspace, so it is checked once.
+    The notebooks take longest, so they go first."""
+    items.sort(key=lambda item: "nbval" not in item.name)
     for item in items:
         if "_solved" in item.fixturenames and not item.get_closest_marker("slow"):
             item.add_marker(pytest.mark.xdist_group("solved"))

@@ -33,12 +33,15 @@ def test_cells_and_walk_throughs_equal_the_files(chapter):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
 
 
-@every_chapter
-def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, chapter):
-    shutil.copy(material() / chapters()[chapter], workspace.root / chapters()[chapter])
+@pytest.mark.parametrize("third", range(3))
+def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, third):
+    """Several at a time, because nbval takes three seconds to start."""
+    names = list(chapters().values())[third::3]
+    for name in names:
+        shutil.copy(material() / name, workspace.root / name)
     options = ["-p", "nbval.plugin", "--nbval", "--nbval-current-env", "--assert=plain"]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", *options, chapters()[chapter]],
+        [sys.executable, "-m", "pytest", *options, *names],
         cwd=workspace.root,
         env=os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},  # the others are slow to load
         capture_output=True,

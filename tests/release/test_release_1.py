@@ -44,8 +44,8 @@ def finished(tmp_path_factory):
     return made
 
 
-def statuses(cli, workspace):
-    rows = json.loads(cli("check", *NAMES, "--json", cwd=workspace.root).stdout)
+def statuses(cli, workspace, names=NAMES):
+    rows = json.loads(cli("check", *names, "--json", cwd=workspace.root).stdout)
     return {row["exercise"]: row["status"] for row in rows}
 
 
@@ -115,8 +115,10 @@ def test_an_earlier_notebook_is_never_overwritten_and_a_damaged_one_is_left(old)
     assert three.read_text() == "{ half a notebook"
 
 
-def test_the_solutions_pass_as_saved_answers(finished, cli):
-    assert statuses(cli, finished) == dict.fromkeys(NAMES, "passed")
+@pytest.mark.parametrize("kernels", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_the_solutions_pass_as_saved_answers(finished, cli, kernels):
+    names = [name for name in NAMES if name.startswith("kernel") == kernels]
+    assert statuses(cli, finished, names) == dict.fromkeys(names, "passed")
 
 
 @pytest.mark.slow
