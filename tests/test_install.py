@@ -49,6 +49,8 @@ def test_init_gives_a_workspace_whose_notebooks_run(clone, tmp_path, source):
     shutil.copytree(work / "solutions", work / "exercises", dirs_exist_ok=True)
     report = json.loads(run(command, "check", "--json", cwd=work))
     assert [row["status"] for row in report] == ["passed"] * len(exercises())
+    run(command, "export", tmp_path / "project", cwd=work)
+    assert "**Yours**" in (tmp_path / "project" / "README.md").read_text(encoding="utf-8")
     wanted = chapters().values() if source == "wheel" else [chapters()[9]]
     run(scripts(venv) / "jupyter-execute", "--inplace", *wanted, cwd=work, env=environment)
     assert "The library's: none." in (work / chapters()[9]).read_text(encoding="utf-8")

@@ -30,9 +30,9 @@ def without_clashes(answers: Sequence[Answer]) -> dict[Answer, str]:
                     DelayedOperation if issubclass(piece.owner, DelayedOperation) else piece.owner
                 )
                 methods, data = _own_names(parse(answer.text), piece)
-                library = _library_names(root)
-                own = methods | (data - library)
-                clashes |= own & (taken[root] | library)
+                our_methods, our_data = _library_names(root)
+                own = methods | (data - our_data)  # it may well set one of our attributes
+                clashes |= own & (taken[root] | our_methods | our_data)
                 taken[root] |= own
         texts[answer] = _renamed(answer, clashes)
     return texts
@@ -68,13 +68,14 @@ def _defined(body: Sequence[ast.stmt]) -> tuple[set[str], set[str]]:
 
 
 @functools.cache
-def _library_names(root: Any) -> set[str]:
+def _library_names(root: Any) -> tuple[set[str], set[str]]:
     tree = parse(Path(inspect.getfile(root)).read_text(encoding="utf-8"))
-    names = set.union(*_defined(list(members(tree, root.__name__))))
+    methods, data = _defined(list(members(tree, root.__name__)))
     for kind in root.__subclasses__():
         if kind.__module__.startswith("purgatory_lab.broker."):
-            names |= _library_names(kind)
-    return names
+            more_methods, more_data = _library_names(kind)
+            methods, data = methods | more_methods, data | more_data
+    return methods, data
 
 
 def _renamed(answer: Answer, names: set[str]) -> str:

@@ -32,6 +32,7 @@ class Transplant:
     set_up: list[Statement] = field(default_factory=list)  # ours, needed just before its code
     helpers: list[Statement] = field(default_factory=list)
     pieces: dict[Piece, Definition] = field(default_factory=dict)
+    comments: list[cst.EmptyLine] = field(default_factory=list)  # their own lines are not moved
     stays_whole: bool = False  # its methods cannot be moved, so its classes are among the helpers
 
 
@@ -48,20 +49,20 @@ def prepare(answer: Answer, text: str, module: ModuleType, taken: dict[str, Any]
     """`taken` has the names that the module has so far, and gets this answer's."""
     pieces = {piece.defines: piece for piece in answer.exercise.pieces}
     tree, values = parse(text), answer.run(text, breakpoint=lambda: None)
-    needed = _names_run(tree)
+    changing = {name for n in ast.walk(tree) if isinstance(n, ast.Global) for name in n.names}
     own = {
         name: value
         for name, value in values.items()
         if not name.startswith("__") and name != "breakpoint" and name not in pieces
-        if not (name in taken and taken[name] is value)
+        if name in changing or not (name in taken and taken[name] is value)
     }
     new_names = {name: f"{name}_in_{answer.exercise.name}" for name in own if name in taken}
     taken.update((new_names.get(name, name), own[name]) for name in own)
-    written = _reindented(rename_globals(cst.parse_module(text), new_names))
+    written: Any = _reindented(rename_globals(cst.parse_module(text), new_names))
     found = Transplant(stays_whole=not all(_can_move(tree, p, values) for p in pieces.values()))
     for node in tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            found.imports += map(cst.parse_statement, _imports(node, own, needed, new_names))
+            found.imports += map(cst.parse_statement, _imports(tree, node, own, new_names))
     if answer.exercise.is_kernel and "numba" in text:
         line = "import purgatory_lab.timers.tuning  # lets compiled code call the accessors"
         found.set_up.append(
@@ -71,6 +72,7 @@ def prepare(answer: Answer, text: str, module: ModuleType, taken: dict[str, Any]
         name = name_of(statement)
         if name in pieces and isinstance(statement, Definition) and not found.stays_whole:
             found.pieces[pieces[name]] = _only_code(statement)
+            found.comments += statement.leading_lines if isinstance(statement, cst.ClassDef) else ()
         elif isinstance(statement, cst.ClassDef):
             bases = [base for base in statement.bases if not m.matches(base, _TYPED_BASE)]
             found.helpers.append(statement.with_changes(bases=bases))
@@ -78,13 +80,20 @@ def prepare(answer: Answer, text: str, module: ModuleType, taken: dict[str, Any]
             name in values and name not in own and name not in pieces  # a constant that we have too
         ):
             found.helpers.append(statement)
+        else:
+            found.comments += statement.leading_lines
+    found.comments += written.footer
     return found
 
 
 def _imports(
-    node: ast.Import | ast.ImportFrom, own: dict[str, Any], needed: set[str], new: dict[str, str]
+    tree: ast.Module, node: ast.Import | ast.ImportFrom, own: dict[str, Any], new: dict[str, str]
 ) -> Iterator[str]:
-    """Those that the answer's running code needs, and the module lacks."""
+    """Those that the answer uses, and the module lacks. One of ours could close a circle of
+    imports, so for that a type hint is not reason enough."""
+    needed = _names_run(tree)
+    if "purgatory_lab" not in ast.unparse(node):
+        needed |= {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
     for alias in node.names:
         name = alias.asname or alias.name.partition(".")[0]
         is_dotted = isinstance(node, ast.Import) and "." in alias.name

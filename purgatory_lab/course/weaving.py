@@ -71,6 +71,7 @@ def _write(body: list[Statement], exercise: Exercise, transplant: Transplant) ->
     def places(piece: Piece) -> list[int]:
         return [n for n, statement in enumerate(body) if name_of(statement) == piece.owner.__name__]
 
+    _keep_comments(transplant)
     helpers = [*transplant.set_up, *(_marked(each, exercise, 2) for each in transplant.helpers)]
     if transplant.stays_whole:
         for piece in exercise.pieces:
@@ -90,6 +91,21 @@ def _write(body: list[Statement], exercise: Exercise, transplant: Transplant) ->
             body[at] = ours.with_changes(body=ours.body.with_changes(body=list(merged)))
     first = min(places(piece)[0] for piece in exercise.pieces)
     body[first:first] = helpers
+
+
+def _keep_comments(transplant: Transplant) -> None:
+    """Those from around the answer's class go above its first method."""
+
+    def commented(node: Any) -> Any:
+        comments = [line.with_changes(indent=True) for line in transplant.comments]
+        return node.with_changes(leading_lines=[*comments, *node.leading_lines])
+
+    if transplant.stays_whole:
+        transplant.helpers[0] = commented(transplant.helpers[0])
+        return
+    piece, written = next(iter(transplant.pieces.items()))
+    first = written.body.body[0] if isinstance(written, cst.ClassDef) else written
+    transplant.pieces[piece] = written.deep_replace(first, commented(first))
 
 
 def _merged(ours: Definition, written: cst.ClassDef, exercise: Exercise) -> Iterator[cst.CSTNode]:

@@ -552,5 +552,7 @@ class TryCompleteElseWatch:
     "wheel_cancel": edited("wheel_cancel", "class WheelCancel:", "class Base:\n    step = 1\nclass WheelCancel(Base):", "-= 1", "-= WheelCancel.step"),
     "kernel_place": edited("kernel_place", "@njit", '@njit("void(int64[::1], int64)")'),
     "kernel_cancel": edited("kernel_cancel", "def cancel_timers", "import numba\n@numba.njit\ndef link(wheel, handle):\n    return handle_of(wheel, node_of(handle)) == handle\ndef cancel_timers", "if handle_of(wheel, node) == handle", "if link(wheel, handle)"),
+    "advance_clock": edited("advance_clock", "for operation in self.timer.take_due():", "self.expired = self.timer.take_due()\n        for operation in self.expired:"),
+    "purge_rule": "# above the imports\nfrom typing import Optional\n# above the class\n" + edited("purge_rule", "pending = self", "pending: Optional[int] = self") + "# at the end\n",
     "reaper_loop": edited("reaper_loop", "MAX_SLEEP_MS = 200", "MAX_SLEEP_MS = 150"),
 }  # fmt: skip

@@ -48,6 +48,8 @@ def test_an_export_has_the_learners_text_and_runs_as_their_answers_do(solved, tm
         assert words in readme
     code = "".join(path.read_text(encoding="utf-8") for path in project.rglob("*.py"))
     assert "# my comment" in code and "# a comment, among tabs" in code
+    for words in ("above the imports", "above the class", "# at the end", "import Optional"):
+        assert words in code
     assert "purgatory_lab" not in code and "part_of" not in code and "NotImplemented" not in code
     mine = run_on(sys.executable, "purgatory_lab.course", "wheel", solved.root)
     assert run_on(sys.executable, "my_purgatory", "wheel", project) == mine
