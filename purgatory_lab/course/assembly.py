@@ -102,6 +102,6 @@ def _refusal(original: Any) -> Any:
     def refuse(*args: object, **kwargs: object) -> NoReturn:
         raise RuntimeError(f"the library's {name} is switched off here: this one is yours to write")
 
-    refuse.__name__ = name
+    refuse.__name__, refuse.__module__ = name, original.__module__
     vars(refuse)["guard"] = getattr(original, "guard", None)
     return refuse

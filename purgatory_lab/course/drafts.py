@@ -30,11 +30,13 @@ def limited(function: Any) -> Any:
         return property(limited(function.fget))
     function = getattr(function, "py_func", function)
 
+    name = getattr(function, "__name__", "your answer")
+
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
         if inspect.isgeneratorfunction(function):
-            return iter(_counted(lambda: list(function(*args, **kwargs)), function.__name__))
-        return _counted(lambda: function(*args, **kwargs), function.__name__)
+            return iter(_counted(lambda: list(function(*args, **kwargs)), name))
+        return _counted(lambda: function(*args, **kwargs), name)
 
     vars(run)["run_as_draft"] = limited  # compile_kernels looks for this
     return run

@@ -10,7 +10,7 @@ import ipywidgets
 from IPython.display import display
 
 from purgatory_lab.course import failures
-from purgatory_lab.course.answer import MODULE_PREFIX, Answer
+from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.catalogue import exercise_named
 from purgatory_lab.course.checker.verdict import Status, Verdict
 from purgatory_lab.course.credit import Credit
@@ -45,6 +45,7 @@ class _Magics:
         self._shell, self._workspace = shell, workspace
         self._cells = Cells(workspace)
         self._last: Exercise | None = None
+        self._defined: dict[str, Any] = {}
 
     @as_course_error()
     def exercise(self, line: str, cell: str) -> None:
@@ -98,10 +99,12 @@ class _Magics:
         """As any cell would. A version that no longer runs takes its names away."""
         names = self._shell.user_ns
         for piece in exercise.pieces:
-            if str(getattr(names.get(piece.defines), "__module__", "")).startswith(MODULE_PREFIX):
-                del names[piece.defines]
+            if self._defined.pop(piece.defines, None):
+                names.pop(piece.defines, None)
         if answer:
-            names.update(standing_alone(self._workspace, answer, answer.is_draft))
+            defined = standing_alone(self._workspace, answer, answer.is_draft)
+            self._defined |= defined
+            names.update(defined)
 
     def _offer_stepper(self, answer: Answer, verdict: Verdict) -> None:
         button = ipywidgets.Button(

@@ -150,7 +150,7 @@ def standing_alone(workspace: Workspace, answer: Answer, draft: bool) -> dict[st
             for name, member in inspect.getmembers(value, _is_code):
                 if inspect.getattr_static(value, name) is member:  # and not a static method
                     setattr(value, name, limited(member))
-        elif inspect.isfunction(value) and not piece.is_kernel:
+        elif inspect.isfunction(inspect.unwrap(value)) and not piece.is_kernel:
             value = _called_as(piece.written or piece.owner, value)
         found[piece.defines] = value
     return found

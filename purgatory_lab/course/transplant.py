@@ -2,6 +2,7 @@
 own classes, under names that nothing there has taken."""
 
 import ast
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -63,7 +64,7 @@ def prepare(answer: Answer, text: str, module: ModuleType, taken: dict[str, Any]
     for node in tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             found.imports += map(cst.parse_statement, _imports(tree, node, own, new_names))
-    if answer.exercise.is_kernel and "numba" in text:
+    if answer.exercise.is_kernel and re.search(r"(?m)^(from|import) numba", text):
         line = "import purgatory_lab.timers.tuning  # lets compiled code call the accessors"
         found.set_up.append(
             cst.parse_statement(line).with_changes(leading_lines=[cst.EmptyLine()] * 2)

@@ -44,7 +44,7 @@ def weave(module: ModuleType, answers: Sequence[Answer]) -> cst.Module:
         transplant = prepare(answer, text, module, taken)
         imports += transplant.imports
         _write(body, answer.exercise, transplant)
-    after_imports = max(n for n, line in enumerate(body) if _is_import(line)) + 1
+    after_imports = max(n for n, line in enumerate(tree.body) if _is_import(line)) + 1
     body[after_imports:after_imports] = imports[1:]
     body.insert(1, imports[0].with_changes(leading_lines=[cst.EmptyLine()]))
     return tree.with_changes(body=body)

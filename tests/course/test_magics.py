@@ -66,7 +66,12 @@ def test_a_missing_or_mistyped_name_is_named_and_a_bare_hint_is_for_the_last_exe
 
 
 def test_the_next_cell_has_the_version_that_was_just_run(kernel):
-    for text, printed in (RIGHT, "0"), (WRONG, "-40"), ("def wait_ms(", "NameError"):
+    for text, printed in (
+        (RIGHT, "0"),
+        (WRONG, "-40"),
+        ("wait_ms = max", "500"),
+        ("def wait_ms(", "NameError"),
+    ):
         kernel.answer(text)
         assert printed in kernel.run("print(wait_ms(-40, 500))")
 

@@ -58,7 +58,7 @@ def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     printed = "".join(output.get("text", "") for output in outputs)
-    shown = "".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+    shown = "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
     assert "the reference" not in shown and "Using the library's" not in shown
     assert set(re.findall(r"^The library's(.*)", shown, re.MULTILINE)) <= {": none."}
     assert "until your" not in shown and "\n  ours " not in printed
