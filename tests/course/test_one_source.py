@@ -53,7 +53,10 @@ def test_starters_and_solutions_are_made_from_the_library():
     ("name", "wanted"),
     [("check_and_complete", {"watchers", "attempt"}), ("wheel_add", {"due", "fits", "bucket"})],
 )
-def test_in_an_editor_self_completes_to_what_the_exercise_may_use(name, wanted):
+def test_in_an_editor_self_completes_to_what_the_exercise_may_use(
+    name, wanted, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(jedi.settings, "cache_directory", tmp_path)  # it is not safe to share
     typed = exercises()[name].starter.read_text("utf-8").partition("raise NotImplemented")[0]
     script = jedi.Script(typed + "self.", project=jedi.Project(material()))
     assert wanted <= {completion.name for completion in script.complete()}
