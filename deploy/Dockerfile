@@ -11,10 +11,10 @@ COPY exercises /course/exercises
 COPY solutions /course/solutions
 RUN pip install --no-cache-dir --constraint /course/constraints.txt /course \
     && pip install --no-cache-dir "jupyterhub==${JUPYTERHUB}" \
-    && install -D /course/purgatory_lab/course/lab_settings/overrides.json \
-        /usr/local/share/jupyter/lab/settings/overrides.json \
     && useradd --create-home --uid 1000 jovyan
 
+ENV JUPYTER_PATH=/course/purgatory_lab/course/lab_settings
+ENV JUPYTER_CONFIG_PATH=$JUPYTER_PATH
 USER 1000
 WORKDIR /home/jovyan
 CMD ["jupyterhub-singleuser"]

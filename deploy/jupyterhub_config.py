@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from purgatory_lab.course.lab import LAB_SETTINGS
+from purgatory_lab.course.lab import lab_environment
 from purgatory_lab.course.workspace import Workspace
 
 c: Any = get_config()  # type: ignore[name-defined]  # noqa: F821 - JupyterHub supplies it
@@ -41,5 +41,6 @@ c.SimpleLocalProcessSpawner.home_dir_template = str(folder / "learners" / "{user
 c.Spawner.pre_spawn_hook = make_workspace
 c.Spawner.notebook_dir = "~/workspace"
 c.Spawner.default_url = "/lab/tree/notebooks/00_start_here.ipynb"
-c.Spawner.args = [f"--LabApp.app_settings_dir={LAB_SETTINGS}", "--allow-root"]
+c.Spawner.args = ["--allow-root"]
+c.Spawner.environment = lab_environment()
 c.Spawner.http_timeout = c.Spawner.start_timeout = 180  # a whole room logs in at once

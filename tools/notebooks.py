@@ -1,7 +1,7 @@
 """Brings the committed notebooks up to date: `python -m tools.notebooks [CHAPTER...]`.
 
 It makes the starters and solutions, copies them and the library's excerpts into their cells, runs
-the notebook in a fresh workspace, and stores the outputs.
+the notebook in a fresh workspace, and stores the outputs. It draws the README's picture too.
 """
 
 import re
@@ -16,7 +16,8 @@ import nbformat
 from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.exercise import Exercise, Track, material
 from purgatory_lab.course.workspace import Workspace
-from purgatory_lab.views.live import WIDGET_TYPE
+from purgatory_lab.views import dashboard
+from purgatory_lab.views.drawing.player import WIDGET_TYPE
 from tools import starters
 from tools.excerpts import bare, excerpt
 
@@ -88,6 +89,7 @@ def _rebuild(path: Path) -> None:
 
 if __name__ == "__main__":
     starters.write()
+    dashboard().save(material() / "docs" / "machine.svg")
     for chapter in [*map(int, sys.argv[1:])] or chapters():
         _rebuild(material() / chapters()[chapter])
         print(chapters()[chapter])

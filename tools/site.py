@@ -1,7 +1,5 @@
 """Builds the reading copy: `python -m tools.site [FOLDER]`. It loads nothing from the network."""
 
-import itertools
-import json
 import shutil
 import sys
 import tempfile
@@ -13,26 +11,28 @@ from sphinx.cmd.build import build_main
 
 from purgatory_lab.course.catalogue import chapters
 from purgatory_lab.course.exercise import material
-from purgatory_lab.views import dashboard_run
-from purgatory_lab.views.overview import Dashboard
+from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.views.drawing import widget
+from purgatory_lab.views.drawing.player import WIDGET_TYPE
 from tools import notebooks, slides
 from tools.folders import claim
 
 _ASSETS = Path(__file__).with_name("site_assets")
-_SLIDERS = {
-    "fetch.min.bytes": (1, 2000, 10_000, 20_000, 100_000),
-    "fetch.max.wait.ms": (20, 100, 500, 2000),
-    "follower lag (ms)": (0, 20, 100, 400, 800),
-}
-_START = (2, 2, 2)
+_STORE = """import pathlib, sys
+sys.path.append({!r})
+import tools.stored_runs
+tools.stored_runs.store_pictures_in(pathlib.Path({!r}))"""
 
 
 def build(target: Path) -> None:
     claim(target)
     with tempfile.TemporaryDirectory() as temporary:
-        pages, decks, built = (Path(temporary, name) for name in ("pages", "decks", "built"))
-        _write_pages(pages)
-        slides.write_decks(decks)
+        pages, decks, built, runs = (
+            Path(temporary, n) for n in ("pages", "decks", "built", "runs")
+        )
+        lessons = _run_lessons(Workspace(Path(temporary, "workspace")), runs)
+        slides.write_decks(decks, lessons)
+        _write_pages(pages, lessons)
         for builder, source, output in (
             ("html", pages, built),
             ("revealjs", decks, built / "slides"),
@@ -40,16 +40,35 @@ def build(target: Path) -> None:
             options = ["-q", "-W", "-b", builder, "-c", _ASSETS, "-d", source / ".doctrees"]
             if build_main([*map(str, (*options, source, output))]):
                 sys.exit("Sphinx failed: see above.")
+            _add_player(output / "_static")
+        shutil.copytree(runs, built / "_static" / "runs")
         shutil.copytree(built, target, dirs_exist_ok=True)
-    _record_runs(target / "_static" / "runs")
 
 
-def _write_pages(folder: Path) -> None:
+def _run_lessons(workspace: Workspace, runs: Path) -> dict[str, Any]:
+    workspace.refresh()
+    runs.mkdir()
+    lessons = {name: notebooks.read(material() / name) for name in chapters().values()}
+    for notebook in lessons.values():
+        source = _STORE.format(str(_ASSETS.parents[1]), str(runs))
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(source))  # type: ignore[no-untyped-call]
+        notebooks.execute(notebook, workspace)
+        notebook.metadata.pop("widgets", None)
+        notebook.cells = [_for_reading(cell) for cell in notebook.cells[1:]]
+    return lessons
+
+
+def _add_player(static: Path) -> None:
+    """As a plain script, since a page that is opened from a folder may not import a module."""
+    script = widget.SCRIPT.replace("export default", "return")
+    (static / "player.js").write_text(f"const player = (() => {{\n{script}}})();", encoding="utf-8")
+    (static / "player.css").write_text(widget.STYLE, encoding="utf-8")
+
+
+def _write_pages(folder: Path, lessons: dict[str, Any]) -> None:
     shutil.copytree(material() / "docs", folder / "docs")
     (folder / "notebooks").mkdir()
-    for name in chapters().values():
-        notebook = notebooks.read(material() / name)
-        notebook.cells = [shown for cell in notebook.cells for shown in _for_reading(cell)]
+    for name, notebook in lessons.items():
         notebook.metadata.language_info["pygments_lexer"] = "ipython3"
         nbformat.write(notebook, folder / name)  # type: ignore[no-untyped-call]
     docs = sorted(f"docs/{path.name}" for path in (folder / "docs").glob("*.md"))
@@ -60,57 +79,19 @@ def _write_pages(folder: Path) -> None:
     (folder / "index.md").write_text(index, encoding="utf-8")
 
 
-def _for_reading(cell: Any) -> list[Any]:
+def _for_reading(cell: Any) -> Any:
     """The cell, without what only makes sense beside a kernel."""
-    if cell.cell_type != "code":
-        return [cell]
-    if cell.source.startswith("%%exercise"):
-        cell.outputs = []
-    cell.outputs = [output for output in cell.outputs if not _is_a_credit(output)]
-    for output in cell.outputs:
-        if "image/png" in output.get("data", {}):
-            cell.metadata["mystnb"] = {"image": {"alt": output.data["text/plain"]}}
-    if cell.source.startswith("guess = "):
-        cell.metadata.setdefault("tags", []).append("hide-output")
-    if cell.source.splitlines()[-1].startswith("dashboard("):
-        cell.outputs = []
-        return [cell, nbformat.v4.new_markdown_cell(_sliders())]  # type: ignore[no-untyped-call]
-    return [cell]
+    if cell.cell_type == "code":
+        outputs = [] if cell.source.startswith("%%exercise") else cell.outputs
+        cell.outputs = [output for output in outputs if not _is_a_credit(output)]
+        for output in cell.outputs:
+            output.get("data", {}).pop(WIDGET_TYPE, None)
+    return cell
 
 
 def _is_a_credit(output: Any) -> bool:
     text: str = output.get("data", {}).get("text/plain", "")
     return text.startswith(("Using the ", "None of this is yours"))
-
-
-def _sliders() -> str:
-    inputs = "".join(
-        f'<label><span>{label}</span><input type="range" max="{len(values) - 1}" value="{start}" '
-        f'data-values="{json.dumps(values)}"><output></output></label>'
-        for (label, values), start in zip(_SLIDERS.items(), _START, strict=True)
-    )
-    picture = f'<img src="../_static/runs/{_run_name(_START)}.png" alt="The broker dashboard">'
-    note = (
-        "<small>These runs were computed, on the library's parts, when this page was built.</small>"
-    )
-    script = '<script src="../_static/runs/captions.js"></script>'
-    return f'<div class="sliders">{inputs}{picture}<p></p>{note}{script}</div>'
-
-
-def _record_runs(folder: Path) -> None:
-    folder.mkdir()
-    picture, captions = Dashboard(), {}
-    for places in itertools.product(*(range(len(values)) for values in _SLIDERS.values())):
-        size, wait, lag = (row[at] for row, at in zip(_SLIDERS.values(), places, strict=True))
-        picture.draw(dashboard_run(min_bytes=size, max_wait_ms=wait, follower_lag_ms=lag))
-        (folder / f"{_run_name(places)}.png").write_bytes(picture.png())
-        captions[_run_name(places)] = {"alt": picture.title, "text": picture.caption}
-    # A script, since a page opened from a USB stick may not fetch a JSON file.
-    (folder / "captions.js").write_text(f"window.runs = {json.dumps(captions)};", encoding="utf-8")
-
-
-def _run_name(places: tuple[int, ...]) -> str:
-    return "-".join(map(str, places))
 
 
 if __name__ == "__main__":

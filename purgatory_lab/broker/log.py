@@ -85,6 +85,10 @@ class Log:
         byte = self._bytes_before[self._index(offset)] - self._bytes_before_segment[number]
         return Position(offset, self._segments[number], byte)
 
+    def bytes_before(self, offset: int) -> int:
+        """How many bytes were written before the batch that holds `offset`, deleted ones too."""
+        return self._bytes_before[max(0, self._index(offset))]
+
     def segment_end(self, offset: int) -> int:
         """Where the segment that holds `offset` ends."""
         following = bisect_right(self._segments, offset)

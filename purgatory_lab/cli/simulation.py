@@ -53,9 +53,10 @@ def simulate(
     check_output("--metrics", metrics, (".prom", ".txt"))
     run = _run(settings, chosen_parts(mine, folder))
     if plot:
-        from purgatory_lab.views.overview import Dashboard
+        from purgatory_lab.views.drawing.export import save
+        from purgatory_lab.views.overview import dashboard_film
 
-        Dashboard(blocking=settings.handler_mode == "block").draw(run).save(plot)
+        save(dashboard_film(run), plot)
     if metrics:
         from purgatory_lab.runs.prometheus import prometheus_text
 

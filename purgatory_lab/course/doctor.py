@@ -29,12 +29,12 @@ if reply["status"] != "ok":
 print("it starts, and can import the course")
 """
 _WIDGETS = """
-import ipywidgets, jupyterlab, matplotlib.figure
+import anywidget, ipywidgets, jupyterlab, matplotlib.figure
 from jupyter_core.paths import jupyter_path
 from pathlib import Path
-folders = map(Path, jupyter_path("labextensions", "@jupyter-widgets", "jupyterlab-manager"))
-if not any(folder.is_dir() for folder in folders):
-    raise SystemExit("JupyterLab has no widget extension")
+for extension in ("@jupyter-widgets/jupyterlab-manager", "anywidget"):
+    if not any(Path(folder).is_dir() for folder in jupyter_path("labextensions", extension)):
+        raise SystemExit(f"JupyterLab lacks the extension {extension}")
 print(f"JupyterLab {jupyterlab.__version__}, ipywidgets {ipywidgets.__version__}")
 """
 _COMPILE = """
@@ -71,7 +71,11 @@ def examine(folder: Path | None) -> Iterator[Finding]:
             partial(_run, _KERNEL),
             f'Run: "{sys.executable}" -m ipykernel install --sys-prefix',
         ),
-        ("widgets", partial(_run, _WIDGETS), reinstall("jupyterlab ipywidgets jupyterlab_widgets")),
+        (
+            "widgets",
+            partial(_run, _WIDGETS),
+            reinstall("jupyterlab ipywidgets jupyterlab_widgets anywidget"),
+        ),
         ("numba", partial(_run, _COMPILE), "Unset NUMBA_DISABLE_JIT. " + reinstall("numba")),
         (
             "cache folder",

@@ -24,21 +24,25 @@ def open_failure(name: str) -> Any:
 
 
 def stepper(answer: Answer, verdict: Verdict) -> Any:
-    import ipywidgets
-
     from purgatory_lab.course.checker.recording import MAX_MOMENTS, record
-    from purgatory_lab.views.line_stepper import LineStepper
-    from purgatory_lab.views.live import paragraph
-    from purgatory_lab.views.race import RaceStepper
+    from purgatory_lab.views.drawing.offer import remark
+    from purgatory_lab.views.drawing.player import Player
+    from purgatory_lab.views.mechanisms.lines import line_film
+    from purgatory_lab.views.mechanisms.race import race_stepper
 
     recording = record(answer, verdict.scenario or 0)
     heading = f"Your {answer.exercise.name}, as it was checked. {recording.scenario}"
     if race := recording.race:
         heading += " This is the failing schedule. Go back, and try another order."
-        threads = RaceStepper(race.scenario, race.watch, race.choices, race.split_lines)
-        return ipywidgets.VBox([ipywidgets.HTML(paragraph(heading)), threads.widget])
+        return race_stepper(
+            race.scenario,
+            race.watch,
+            start=race.choices,
+            split_lines=race.split_lines,
+            title=heading,
+        )
     if not recording.moments:
-        return ipywidgets.HTML(paragraph("None of your lines ran before the check failed."))
+        return remark("None of your lines ran before the check failed.")
     if len(recording.moments) == MAX_MOMENTS:
         heading += f" These are the first {MAX_MOMENTS} steps."
-    return LineStepper(answer.text, recording.moments, heading).widget
+    return Player(lambda: line_film(answer.text, recording.moments, heading))

@@ -12,7 +12,15 @@ from purgatory_lab.course.exercise import Track
 from purgatory_lab.course.workspace import Workspace, progress
 from purgatory_lab.course.workspace.lessons import has_been_run
 
-LAB_SETTINGS = Path(__file__).with_name("lab_settings")
+_SETTINGS = str(Path(__file__).with_name("lab_settings"))
+
+
+def lab_environment() -> dict[str, str]:
+    """The variables by which Jupyter finds the course's settings and its kernel."""
+    return {
+        name: os.pathsep.join(filter(None, (_SETTINGS, os.environ.get(name))))
+        for name in ("JUPYTER_PATH", "JUPYTER_CONFIG_PATH")
+    }
 
 
 def next_notebook(workspace: Workspace) -> str:
@@ -37,14 +45,13 @@ def run_lab(workspace: Workspace, notebook: str, options: Sequence[str]) -> int:
         *(sys.executable, "-m", "jupyterlab"),
         f"--ServerApp.root_dir={workspace.root}",
         f"--LabApp.default_url=/lab/tree/{notebook}",
-        f"--LabApp.app_settings_dir={LAB_SETTINGS}",
         "--LabApp.extension_manager=readonly",
         "--ServerApp.allow_root=True",  # in a container, there is often no other user
         *options,
     ]
     # So that `purgatory-lab` works in JupyterLab's terminals, with no environment to activate.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-    environment = os.environ | {"PATH": path, "JUPYTER_PREFER_ENV_PATH": "1"}
+    environment = os.environ | lab_environment() | {"PATH": path, "JUPYTER_PREFER_ENV_PATH": "1"}
     if sys.platform != "win32":
         os.chdir(workspace.root)
         os.execve(sys.executable, command, environment)

@@ -6,7 +6,6 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-import ipywidgets
 from IPython.display import display
 
 from purgatory_lab.course import failures
@@ -21,16 +20,19 @@ from purgatory_lab.course.panels import LOOKS, WARNING_COLOUR, Panel, panel, sho
 from purgatory_lab.course.source import decode, readable
 from purgatory_lab.course.workspace import Workspace, progress
 from purgatory_lab.course.workspace.cells import CellRun, Cells
+from purgatory_lab.views.drawing.offer import Offer, remark
+from purgatory_lab.views.drawing.player import Player
 
 
 def register(shell: Any) -> None:
+    if _magic_first in shell.input_transformers_cleanup:  # the kernel did so as it started
+        return
     with as_course_error():
         magics = _Magics(shell, Workspace.open())
     shell.register_magic_function(magics.exercise, "cell", "exercise")
     shell.register_magic_function(magics.hint, "line", "hint")
     shell.register_magic_function(magics.answer, "line", "answer")
-    if _magic_first not in shell.input_transformers_cleanup:
-        shell.input_transformers_cleanup.insert(0, _magic_first)
+    shell.input_transformers_cleanup.insert(0, _magic_first)
 
 
 def _magic_first(lines: list[str]) -> list[str]:
@@ -107,16 +109,10 @@ class _Magics:
             names.update(defined)
 
     def _offer_stepper(self, answer: Answer, verdict: Verdict) -> None:
-        button = ipywidgets.Button(
-            description="Step through this failure", layout={"width": "auto"}
-        )
-        box = ipywidgets.VBox([ipywidgets.HBox([button])])
+        def open_it() -> Any:
+            return failures.stepper(as_in_its_cell(self._workspace, answer), verdict)
 
-        def open_it(_: object) -> None:
-            box.children = [failures.stepper(as_in_its_cell(self._workspace, answer), verdict)]
-
-        button.on_click(open_it)
-        display(box)  # type: ignore[no-untyped-call]
+        display(Offer("Step through this failure", open_it))  # type: ignore[no-untyped-call]
 
     def _offer_cell(self, exercise: Exercise, text: str, file_verdict: Verdict) -> None:
         workspace, compared = self._workspace, self._workspace.read(exercise)
@@ -136,24 +132,17 @@ class _Magics:
             f"To see the file in a cell, run %answer {exercise.name} in a new one.\n\n"
         )
         notice = show(panel(heading, facts + "\n".join(lines), WARNING_COLOUR), display_id=True)
-        button = ipywidgets.Button(description="Use this cell instead", layout={"width": "auto"})
-        result = ipywidgets.HTML()
 
-        def use_cell(_: object) -> None:
-            button.disabled = True
-            if workspace.read(exercise) == compared:
-                workspace.save(exercise, text.encode())
-                outcome = _verdict_panel(exercise, verdict)
-                self._define_names(exercise, _runnable(exercise, verdict, copy))
-                Credit.refresh_all()
-                notice.update(panel("This cell is saved", "The other version is kept."), raw=True)
-            else:
-                advice = "Run this cell again, to compare them afresh."
-                outcome = panel("Nothing was saved: the file has changed since", advice)
-            result.value = outcome["text/html"]
+        def use_cell() -> Player:
+            if workspace.read(exercise) != compared:
+                return remark("Nothing was saved: the file has changed since. Run this cell again.")
+            workspace.save(exercise, text.encode())
+            self._define_names(exercise, _runnable(exercise, verdict, copy))
+            Credit.refresh_all()
+            notice.update(_verdict_panel(exercise, verdict), raw=True)
+            return remark("This cell is saved, and the other version is kept.")
 
-        button.on_click(use_cell)
-        display(ipywidgets.VBox([ipywidgets.HBox([button]), result]))  # type: ignore[no-untyped-call]
+        display(Offer("Use this cell instead", use_cell))  # type: ignore[no-untyped-call]
 
 
 def _runnable(exercise: Exercise, verdict: Verdict, copy: Path | None) -> Answer | None:

@@ -66,10 +66,11 @@ def my_parts(
     return parts
 
 
-def my_answer(name: str, *, draft: bool = False) -> Any:
+def my_answer(name: str, *, draft: bool = False, for_races: bool = False) -> Any:
     """What your file for the exercise defines if it has passed, and the solution's if not.
 
     With `draft`, it is yours even if it fails, uncompiled and under a step limit.
+    With `for_races`, any lock that your file makes is one that the race finder controls.
     """
     exercise, workspace = exercise_named(name), Workspace.open()
     choice = choose(workspace, [exercise], draft)
@@ -82,7 +83,8 @@ def my_answer(name: str, *, draft: bool = False) -> Any:
             line += ", because yours fails. Add draft=True to run yours"
         line += ", because yours cannot be run." if choice.broken else "."
     Credit([line], workspace, {a.exercise: a.text for a in choice.answers}).show()
-    return standing_alone(workspace, answer, draft)[exercise.defines]
+    with controlled() if for_races else contextlib.nullcontext():
+        return standing_alone(workspace, answer, draft)[exercise.defines]
 
 
 def choose(workspace: Workspace, wanted: Iterable[Exercise], draft: bool = False) -> Choice:

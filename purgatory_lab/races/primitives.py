@@ -69,8 +69,7 @@ class Lock:
         self.release()
 
     def __repr__(self) -> str:
-        holder = f" by the {self._owner.name}" if isinstance(self._owner, Runner) else ""
-        return f"<{type(self).__name__}: {f'held{holder}' if self.locked() else 'free'}>"
+        return f"<{type(self).__name__}: {holder_of(self)}>"
 
     def _is_owned(self) -> bool:
         return self._owner is (current() or _OUTSIDE)
@@ -138,6 +137,15 @@ class Condition:
             raise RuntimeError(f"cannot {verb} on un-acquired lock")
 
 
+def holder_of(value: object) -> str | None:
+    """In words, or None if it is not one of these locks."""
+    lock = value._lock if isinstance(value, Condition) else value
+    if not isinstance(lock, Lock):
+        return None
+    who = f" by the {lock._owner.name}" if isinstance(lock._owner, Runner) else ""
+    return f"held{who}" if lock.locked() else "free"
+
+
 def now_ms() -> float:
     """The virtual time of the race that the calling thread is in, or 0."""
     runner = current()
@@ -156,6 +164,13 @@ class RaceClock:
 def sleep(seconds: float) -> None:
     if runner := current():
         runner.block(lambda: False, seconds, lambda: f"{seconds * 1000:g} ms")
+
+
+def let_others_run() -> None:
+    """Return once every other thread is waiting. No time passes."""
+    if runner := current():
+        others = [each for each in runner.scheduler.runners if each is not runner]
+        runner.block(lambda: not any(each.runnable for each in others), None, lambda: "the others")
 
 
 def _refuse_thread(thread: threading.Thread) -> None:

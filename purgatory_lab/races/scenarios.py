@@ -86,7 +86,12 @@ def event_against_timeout(operation_class: type[DelayedOperation]) -> Scenario:
             ("the data arrives, so try_complete", lambda: won.append(operation.try_complete()))
         )
         reaper = thread(("the deadline passes", operation.run))
-        return Race({"handler": handler, "reaper": reaper}, verdict)
+
+        def shared() -> dict[str, object]:
+            flag = {"completed_flag": operation.completed_flag, "flag_lock": operation.flag_lock}
+            return flag | {"answers sent": operation.answers}
+
+        return Race({"handler": handler, "reaper": reaper}, verdict, shared)
 
     return scenario
 
@@ -141,9 +146,20 @@ def park_against_event(
         }
         if expiry:
             threads["reaper"] = thread(("500 ms pass", reap))
-        return Race(threads, verdict)
+        return Race(threads, verdict, lambda: _parked(purgatory, operation))
 
     return scenario
+
+
+def _parked(purgatory: DelayedOperationPurgatory, operation: Probe) -> dict[str, object]:
+    return {
+        "its condition holds": operation.ready,
+        "watchers.lists": purgatory.watchers.lists,
+        "timeouts in the timer": len(purgatory.timer.wheel),
+        "answers sent": operation.answers,
+        "operation.lock": operation.lock,
+        "watchers.lock": purgatory.watchers.lock,
+    }
 
 
 def two_events(purgatory_class: Purgatory) -> Scenario:
@@ -172,7 +188,11 @@ def two_events(purgatory_class: Purgatory) -> Scenario:
 
         first = thread(("follower 1 has the records", check))
         second = thread(("follower 2 has them too", acknowledge), ("checks the key", check))
-        return Race({"first handler": first, "second handler": second}, verdict)
+        return Race(
+            {"first handler": first, "second handler": second},
+            verdict,
+            lambda: _parked(purgatory, operation),
+        )
 
     return scenario
 
@@ -204,6 +224,15 @@ def park_against_sleep(
             return None
 
         handler = thread(("parks a fetch for 20 ms, and notifies", park))
-        return Race({"reaper": thread(("starts", reaper.run)), "handler": handler}, verdict)
+
+        def shared() -> dict[str, object]:
+            return {
+                "the time (ms)": now_ms(),
+                "timeouts in the timer": len(purgatory.timer.wheel),
+                "the fetch expired at (ms)": operation.answered_ms,
+                "timer.wakeup": purgatory.timer.wakeup,
+            }
+
+        return Race({"reaper": thread(("starts", reaper.run)), "handler": handler}, verdict, shared)
 
     return scenario

@@ -10,10 +10,14 @@ _MAX_ROWS = 40
 
 @dataclass(frozen=True)
 class Race:
-    """Named threads, and a verdict: a sentence on what went wrong, or None."""
+    """Named threads, and a verdict: a sentence on what went wrong, or None.
+
+    `shared` gives the variables and locks to show beside the threads. It must take no lock.
+    """
 
     threads: Mapping[str, Callable[[], object]]
     verdict: Callable[[], str | None]
+    shared: Callable[[], Mapping[str, object]] = dict
 
 
 Scenario = Callable[[], Race]  # called for each schedule, to build fresh state
@@ -27,6 +31,8 @@ class Step:
     text: str
     line: int | None = None
     continued: bool = False  # the thread had already run the first part of this line
+    file: str = field(default="", compare=False)
+    is_aside: bool = False  # the scheduler's own remark, such as "wakes"
 
     def label(self, lines_above: int = 0) -> str:
         if self.line is None:

@@ -10,12 +10,15 @@ import math
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from types import FrameType
 from typing import Any
 
 from purgatory_lab.races.schedule import Decision, Race, Schedule, Step
 
 MAX_STEPS = 5000
 _STUCK_S = 30
+
+OnPause = Callable[[Race, Schedule, Sequence["Runner"]], None]
 
 _local = threading.local()
 
@@ -32,6 +35,7 @@ def current() -> "Runner | None":
 def step(text: str) -> None:
     """In a race's thread: name what it does next, and let the others in before it does."""
     if runner := current():
+        runner.frame = None
         runner.pause(Step(runner.index, text))
 
 
@@ -43,7 +47,9 @@ class Runner:
         self.gate = _thread.allocate_lock()
         self.gate.acquire()
         self.done = False
-        self.next_step = Step(index, "starts")
+        self.next_step = Step(index, "starts", is_aside=True)
+        self.last_step: Step | None = None  # the latest that is no aside: where it stands
+        self.frame: FrameType | None = None  # of that step, if it is a line
         self.until: Callable[[], bool] | None = None
         self.wake_ms = math.inf
         self.waits_for: Callable[[], str] = str
@@ -56,6 +62,8 @@ class Runner:
 
     def pause(self, next_step: Step) -> None:
         self.next_step = next_step
+        if not next_step.is_aside:
+            self.last_step = next_step
         self.scheduler.switch_from(self)
 
     def block(
@@ -64,12 +72,14 @@ class Runner:
         """Sleep until `until()` or the timeout, and return `until()`."""
         scheduler = self.scheduler
         if not scheduler.over:
-            scheduler.schedule.steps.append(Step(self.index, f"waits for {waits_for()}"))
+            scheduler.schedule.steps.append(
+                Step(self.index, f"waits for {waits_for()}", is_aside=True)
+            )
         self.until, self.waits_for = until, waits_for
         if timeout_s is not None:
             # To the nanosecond, so that ms / 1000 * 1000 comes back as it went in.
             self.wake_ms = round(scheduler.now_ms + timeout_s * 1000, 6)
-        self.pause(Step(self.index, "wakes"))
+        self.pause(Step(self.index, "wakes", is_aside=True))
         self.until, self.wake_ms = None, math.inf
         return until()
 
@@ -77,23 +87,26 @@ class Runner:
 class Scheduler:
     """Follows `choices`. After them it stops if told to, or runs on with no preemption."""
 
-    def __init__(self, choices: Sequence[int], stop: bool, patient: bool) -> None:
+    def __init__(
+        self, choices: Sequence[int], stop: bool, patient: bool, on_pause: OnPause | None
+    ) -> None:
+        self._on_pause = on_pause
         self._stuck_s = -1 if patient else _STUCK_S
         self.now_ms: float = 0
         self.over = False
         self.schedule = Schedule([])
         self._choices, self._stop = choices, stop
-        self._runners: list[Runner] = []
+        self.runners: list[Runner] = []
         self._starting = True
         self._main_gate = _thread.allocate_lock()
         self._main_gate.acquire()
 
     def run(self, race: Race, tracer_for: Callable[[Runner], Any]) -> Schedule:
-        self.schedule.names = list(race.threads)
+        self._race, self.schedule.names = race, list(race.threads)
         try:
             for index, (name, body) in enumerate(race.threads.items()):
                 runner = Runner(self, index, name)
-                self._runners.append(runner)
+                self.runners.append(runner)
                 _thread.start_new_thread(self._live, (runner, body, tracer_for(runner)))
                 self._await_threads()  # it runs up to its first pause
             self._starting = False
@@ -102,7 +115,7 @@ class Scheduler:
                 self._await_threads()
         finally:
             self.over = True
-            for runner in self._runners:
+            for runner in self.runners:
                 if not runner.done:
                     runner.gate.release()
                     self._main_gate.acquire(timeout=1)
@@ -143,11 +156,16 @@ class Scheduler:
                 "it loops without ever waiting properly."
             )
         runnable = () if schedule.problem else self._runnable()
+        if self._on_pause:
+            tracer = sys.gettrace()
+            sys.settrace(None)  # it may call a watched __repr__
+            self._on_pause(self._race, schedule, self.runners)
+            sys.settrace(tracer)
         if not runnable:
             return None
         position = len(schedule.decisions)
         if self._stop and position >= len(self._choices):
-            schedule.next_steps = {index: self._runners[index].next_step for index in runnable}
+            schedule.next_steps = {index: self.runners[index].next_step for index in runnable}
             return None
         running = last.index if last and last.index in runnable else None
         if position < len(self._choices) and self._choices[position] in runnable:
@@ -155,12 +173,12 @@ class Scheduler:
         else:
             chosen = runnable[0] if running is None else running
         schedule.decisions.append(Decision(chosen, runnable, running))
-        schedule.steps.append(self._runners[chosen].next_step)
-        return self._runners[chosen]
+        schedule.steps.append(self.runners[chosen].next_step)
+        return self.runners[chosen]
 
     def _runnable(self) -> tuple[int, ...]:
-        runnable = tuple(runner.index for runner in self._runners if runner.runnable)
-        waiting = [runner for runner in self._runners if not runner.done]
+        runnable = tuple(runner.index for runner in self.runners if runner.runnable)
+        waiting = [runner for runner in self.runners if not runner.done]
         if runnable or not waiting:
             return runnable
         wake_ms = min(runner.wake_ms for runner in waiting)
@@ -171,7 +189,8 @@ class Scheduler:
         self.now_ms = wake_ms
         for runner in waiting:
             if runner.wake_ms == wake_ms:
-                runner.next_step = Step(runner.index, f"its time is up, at {wake_ms:g} ms")
+                text = f"its time is up, at {wake_ms:g} ms"
+                runner.next_step = Step(runner.index, text, is_aside=True)
         return self._runnable()
 
     def _await_threads(self) -> None:

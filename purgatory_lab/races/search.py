@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from purgatory_lab.races.primitives import controlled
 from purgatory_lab.races.schedule import Scenario, Schedule
-from purgatory_lab.races.scheduler import Scheduler
+from purgatory_lab.races.scheduler import OnPause, Scheduler
 from purgatory_lab.races.tracing import OnLine, files_of, tracer_for
 
 MAX_SCHEDULES = 200_000
@@ -43,10 +43,12 @@ def replay(
     stop: bool = False,
     split_lines: bool = False,
     on_line: OnLine | None = None,
+    on_pause: OnPause | None = None,
 ) -> Schedule:
     """Run one schedule: at each step, the thread whose number is next in `choices`.
 
     `on_line` is called just before each watched line runs, and may take as long as it likes.
+    `on_pause` is called before each choice, while every thread stands still.
     """
     files = files_of(watch)
     tracer = functools.partial(tracer_for, files=files, split_lines=split_lines, on_line=on_line)
@@ -54,7 +56,7 @@ def replay(
     sys._getframe().f_trace_opcodes = split_lines
     with controlled():
         race = scenario()
-        schedule = Scheduler(choices, stop, patient=on_line is not None).run(race, tracer)
+        schedule = Scheduler(choices, stop, on_line is not None, on_pause).run(race, tracer)
         if schedule.problem is None and not schedule.next_steps:
             schedule.problem = race.verdict()
     return schedule

@@ -65,13 +65,15 @@ def tracer_for(
                     open_blocks.symmetric_difference_update({line})
                     if line not in open_blocks:
                         text = f"leaves the block of `{text.rstrip(':')}`"
-                runner.pause(Step(runner.index, text, line))
+                runner.frame = frame
+                runner.pause(Step(runner.index, text, line, file=code.co_filename))
                 if on_line:
                     on_line(frame)
             elif event == "opcode" and frame.f_lasti in _access_offsets(code):
                 accesses += 1
                 if accesses > 1:
-                    runner.pause(Step(runner.index, _source(code, line), line, continued=True))
+                    runner.frame, text = frame, _source(code, line)
+                    runner.pause(Step(runner.index, text, line, True, code.co_filename))
             return on_event
 
         frame.f_trace = on_event  # Python 3.13 gives opcode events only if this comes first

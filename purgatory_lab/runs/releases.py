@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from purgatory_lab.broker import ReplicaManager
 from purgatory_lab.broker.messages import Request, Response
+from purgatory_lab.runs.log_watch import LogWatch
 from purgatory_lab.runs.trace import Kind, Release, RequestTrace, first_error, record_bytes
 
 
@@ -14,12 +15,13 @@ class Releases(threading.local):
     _event = Release.DEADLINE
     _current: RequestTrace | None = None
 
-    def __init__(self, broker: ReplicaManager) -> None:
-        self._broker = broker
+    def __init__(self, broker: ReplicaManager, logs: LogWatch) -> None:
+        self._broker, self._logs = broker, logs
 
     def handle(
         self, request: Request, trace: RequestTrace, respond: Callable[[Response], None]
     ) -> None:
+        self._logs.note_request(request, trace)
         event = Release.APPEND if trace.kind is Kind.PRODUCE else Release.HIGH_WATERMARK
         self._during(event, trace, lambda: self._broker.handle(request, respond))
 
@@ -45,3 +47,4 @@ class Releases(threading.local):
             action()
         finally:
             self._event, self._current = Release.DEADLINE, None
+        self._logs.note_log()

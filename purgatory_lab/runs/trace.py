@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from purgatory_lab.broker.messages import (
     Error,
@@ -51,6 +52,11 @@ class RequestTrace:
     released_by: "RequestTrace | None" = field(default=None, repr=False)
     error: Error = Error.NONE  # the first among its partitions
     size_bytes: int = 0  # records sent or returned
+    timeout_ms: int = 0
+    min_bytes: int = 0  # a fetch's
+    # If it is for the one log that the trace follows:
+    offset: int = -1  # where a fetch starts, or the high watermark that a produce needs
+    byte: int = 0  # how many bytes of the log come before a fetch's offset
 
     @property
     def finished(self) -> bool:
@@ -154,6 +160,22 @@ class IsrChange:
     isr: list[int]
 
 
+class FollowerState(NamedTuple):
+    number: int
+    end: int  # as far as the leader knows
+    in_isr: bool
+
+
+class LogState(NamedTuple):
+    at_ms: float
+    key: TopicPartition
+    end: int
+    high_watermark: int
+    bytes_written: int
+    bytes_committed: int
+    followers: tuple[FollowerState, ...]
+
+
 @dataclass(slots=True)
 class Trace:
     requests: list[RequestTrace] = field(default_factory=list)
@@ -167,6 +189,7 @@ class Trace:
     group_events: list[MemberEvent] = field(default_factory=list)
     deletions: list[Deletion] = field(default_factory=list)
     totals: Totals | None = None  # if `requests` has only the recent ones
+    logs: list[LogState] = field(default_factory=list)  # one partition's, each time it changed
 
     def finished(self, kind: str) -> list[RequestTrace]:
         """The answered requests of one kind. `Fetch` is both halves, as in Kafka's metrics."""

@@ -15,6 +15,7 @@ from typing import Any
 
 from purgatory_lab.broker import ReplicaManager
 from purgatory_lab.broker.messages import Request, Response
+from purgatory_lab.runs.log_watch import LogWatch
 from purgatory_lab.runs.releases import Releases
 from purgatory_lab.runs.trace import (
     Kind,
@@ -45,7 +46,8 @@ class HandlerPool:
         self._clock, self._blocking = broker.clock, blocking
         self._queue: queue.SimpleQueue[Exchange | None] = queue.SimpleQueue()
         self._closing = threading.Event()
-        self._releases = Releases(broker)
+        self.logs = LogWatch(broker, lambda: self._clock.now_ms, most=RECENT_REQUESTS)
+        self._releases = Releases(broker, self.logs)
         self._lock = threading.Lock()
         self._recent: deque[RequestTrace] = deque()
         self._totals = Totals()

@@ -102,6 +102,7 @@ class Server:
         trace = Trace(
             requests, {name: PurgatoryTrace() for name in self.purgatories}, totals=totals
         )
+        trace.logs = self._pool.logs.states()
         trace.request_queue.set(now_ms, queued)
         for name, purgatory in self.purgatories.items():
             trace.purgatories[name].expired = purgatory.expired

@@ -8,6 +8,7 @@ from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartiti
 from purgatory_lab.broker.parts import Parts
 from purgatory_lab.purgatory import Purgatory
 from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
+from purgatory_lab.runs.log_watch import LogWatch
 from purgatory_lab.runs.releases import Releases
 from purgatory_lab.runs.settings import Settings, isr_check_period_ms
 from purgatory_lab.runs.trace import (
@@ -38,12 +39,17 @@ class Cluster:
         self._purgatories: list[Purgatory] = []
         self._alarms_ms: dict[str, float] = {}
         self._reaps = 0.0, 0  # the last one's time, and how many came before it at that time
-        self._releases = Releases(self.broker)
+        self._logs = LogWatch(self.broker, lambda: self.loop.now_ms, self.keys[0])
+        self._releases = Releases(self.broker, self._logs)
         self.track(self.broker.fetch_purgatory)
         self.track(self.broker.produce_purgatory)
         self.loop.after(isr_check_period_ms(settings), self._check_isrs)
         if settings.disk_stall_ms:
             self.loop.after(_STALL_PERIOD_MS / 2, self._stall_disk)
+
+    def finish(self) -> Trace:
+        self.trace.logs = self._logs.states()
+        return self.trace
 
     def track(self, purgatory: Purgatory) -> None:
         """Give the purgatory a reaper, and record its gauges."""

@@ -42,4 +42,4 @@ def simulate(
             on_progress(cluster.loop.now_ms)
     deliveries = [delivery for consumer in consumers for delivery in consumer.deliveries]
     cluster.trace.delivery_ms = producers.delivery_ms(deliveries)
-    return Run(settings, cluster.trace)
+    return Run(settings, cluster.finish())

@@ -1,15 +1,22 @@
 """A fetch ends on its bytes or on its deadline."""
 
-from typing import Any
+from collections import Counter
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.runs.trace import Kind
+from purgatory_lab.runs.trace import Kind, Release
 from purgatory_lab.sim import Run, simulate
-from purgatory_lab.views import lanes
-from purgatory_lab.views.live import Live, slider
-from purgatory_lab.views.picture import COMPLETED, EXPIRED, Picture
+from purgatory_lab.views.cast import Cast, outcome, releases
+from purgatory_lab.views.drawing.axes import Scale, across, upwards
+from purgatory_lab.views.drawing.film import Film
+from purgatory_lab.views.drawing.player import Control, Player, slider
+from purgatory_lab.views.drawing.shapes import Box, Line, Text
+from purgatory_lab.views.drawing.vocabulary import ending, key
+from purgatory_lab.views.lanes import BAR_INVITATION, LEFT, RIGHT, draw_lanes
 
-_WINDOW_MS = 2000
+_TIME = Scale(0, 5000, LEFT, RIGHT)
+_WAITED = Scale(0, 2500, LEFT, RIGHT, knee=8)
+_BYTES = Scale(0, 300_000, 352, 168, knee=400)
+_MARK_PX = 26  # marks that are nearer than this are drawn as one, with their count
 
 
 def fetch_run(
@@ -20,11 +27,12 @@ def fetch_run(
     return simulate(settings | {"produce.rate": rate, "duration.ms": 5000}, parts)
 
 
-def fetch_sliders(min_bytes: int) -> dict[str, Any]:
-    sizes = (1, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000)
+def fetch_sliders(min_bytes: int) -> dict[str, Control]:
+    sizes = 1, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_000
+    waits_ms = 10, 20, 50, 100, 250, 500, 1000, 2000
     return {
-        "min_bytes": slider("fetch.min.bytes", sizes, min_bytes),
-        "max_wait_ms": slider("fetch.max.wait.ms", (10, 20, 50, 100, 250, 500, 1000, 2000), 500),
+        "min_bytes": slider("fetch.min.bytes", sizes, min_bytes, stored=(1, min_bytes, 100_000)),
+        "max_wait_ms": slider("fetch.max.wait.ms", waits_ms, 500, stored=(100, 500, 2000)),
     }
 
 
@@ -33,38 +41,64 @@ def fetch_headline(run: Run) -> str:
     delivery = (
         "nothing is delivered" if delivery_ms is None else f"median delivery {delivery_ms:,} ms"
     )
-    return f"{run.per_second(Kind.CONSUMER):.3g} consumer fetches a second, {delivery}"
+    fetches = run.trace.finished(Kind.CONSUMER)  # the one that the run's end cuts short is left out
+    rate = len(fetches) * 1000 / max((r.sent_ms for r in fetches), default=1)
+    return f"{rate:.{0 if rate >= 10 else 1}f} consumer fetches a second, {delivery}"
 
 
-class FetchPicture(Picture):
-    def __init__(self) -> None:
-        super().__init__(530)
-        self.alt = "A timeline of requests, above each fetch's bytes against its wait."
-        self.legend(lanes.key(), 36)
-        self.requests = self.axes(100, 68, 790, 180, "the first two seconds (ms)")
-        self.ends = self.axes(100, 312, 790, 166, "each consumer fetch's RemoteTimeMs", "its bytes")
+def fetch_film(run: Run) -> Film:
+    alt = "A timeline of requests, above each consumer fetch's bytes against its wait."
+    film = Film(fetch_headline(run), alt, 380, invitation=BAR_INVITATION)
+    film.caption = releases(run, Kind.CONSUMER)
+    states = {state: state for state in ("parked", "released", "expired")}
+    film.backdrop += key(LEFT, 8, states | {"soft": "did not wait"})
+    bottom = draw_lanes(film, run, Cast(run), _TIME, 20, 16, links=False)
+    x, y = _WAITED(run.settings.fetch_max_wait_ms), _BYTES(run.settings.fetch_min_bytes)
+    film.backdrop += [
+        *across(_TIME, bottom, "time (ms)"),
+        Box(LEFT, _BYTES.high_px, x - LEFT, y - _BYTES.high_px, "panel"),
+        *upwards(
+            _BYTES,
+            LEFT,
+            RIGHT,
+            "Each consumer fetch: the bytes in its response, against how long it waited",
+        ),
+        *across(_WAITED, _BYTES.low_px + 6, "waited (ms)"),
+        Line(((LEFT, y), (x, y)), "released", 2),
+        Line(((x, y), (x, _BYTES.low_px + 6)), "expired", 2),
+        Line(((x, y), (x, _BYTES.high_px)), "expired", dashed=True),
+        Text(LEFT + 4, _BYTES.high_px + 9, "at or above fetch.min.bytes", fill="soft"),
+        Text(
+            *(
+                (x - 6, _BYTES.high_px + 9, "fetch.max.wait.ms", "end")
+                if x > 500
+                else (x + 6, _BYTES.high_px + 26, "fetch.max.wait.ms", "start")
+            )
+        ),
+    ]
+    _draw_marks(film, run)
+    return film
 
-    def draw(self, run: Run) -> "FetchPicture":
-        self.wipe()
-        lanes.draw_lanes(self.requests, run, 0, _WINDOW_MS)
-        fetches = run.trace.finished(Kind.CONSUMER)
-        lanes.mark_outcomes(self.ends, ((r, r.remote_ms, r.size_bytes) for r in fetches))
-        min_bytes, wait_ms = run.settings.fetch_min_bytes, run.settings.fetch_max_wait_ms
-        top = max(1000, min_bytes, *(request.size_bytes for request in fetches)) * 1.3
-        self.ends.axhline(min_bytes, color=COMPLETED, lw=1)
-        self.ends.axvline(wait_ms, color=EXPIRED, lw=1)
-        self.ends.text(wait_ms * 1.22, min_bytes + 0.03 * top, "fetch.min.bytes", ha="right")
-        self.ends.text(wait_ms * 0.99, top, "fetch.max.wait.ms", ha="right", va="top")
-        self.ends.set(xlim=(-0.01 * wait_ms, wait_ms * 1.22), ylim=(-0.06 * top, top))
-        self.title = fetch_headline(run)
-        self.caption = lanes.releases(run, Kind.CONSUMER, Kind.FOLLOWER)
-        return self
+
+def _draw_marks(film: Film, run: Run) -> None:
+    marks: Counter[tuple[str, float, float]] = Counter()
+    for r in run.trace.finished(Kind.CONSUMER):
+        state = "soft" if r.release is Release.AT_ONCE else outcome(r)
+        x, y = _WAITED(r.remote_ms), _BYTES(r.size_bytes)
+        near = (
+            m for m in marks if m[0] == state and abs(m[1] - x) < _MARK_PX and abs(m[2] - y) < 9
+        )
+        marks[next(near, (state, x, y))] += 1
+    for (state, x, y), count in marks.items():
+        film.backdrop += ending(state, x, y, 4)
+        if count > 1:
+            dx, dy, anchor = (8, 0, "start") if state == "expired" else (0, -11, "middle")
+            film.backdrop.append(Text(x + dx, y + dy, f"×{count}", anchor, size=10))
 
 
-def fetch_explorer(parts: Parts | None = None) -> Live:
-    picture = FetchPicture()
-    return Live(
-        lambda **values: picture.draw(fetch_run(parts, **values)),
-        **fetch_sliders(5000),
-        rate=slider("batches a second", (0, 1, 2, 5, 10, 20, 50), 10),
+def fetch_explorer(parts: Parts | None = None) -> Player:
+    rate = slider("batches a second", (0, 1, 2, 5, 10, 20, 50), 10, stored=(0, 2, 10, 50))
+    return Player(
+        lambda **values: fetch_film(fetch_run(parts, **values)),
+        {**fetch_sliders(5000), "rate": rate},
     )

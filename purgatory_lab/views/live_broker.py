@@ -2,54 +2,43 @@
 
 from typing import TYPE_CHECKING
 
-from purgatory_lab.runs.trace import Kind
-from purgatory_lab.views import lanes
-from purgatory_lab.views.live import Live, slider
-from purgatory_lab.views.picture import Picture
+from purgatory_lab.views.drawing.film import Film
+from purgatory_lab.views.drawing.player import Player, slider
+from purgatory_lab.views.overview import dashboard_film
 
 if TYPE_CHECKING:
     from purgatory_lab.server import Server
 
 _WINDOW_MS = 4000
+_MOST_REQUESTS = 400
 _LAGS_MS = (0, 20, 50, 100, 200, 400, 800)
 
 
-class LiveBroker(Picture):
-    def __init__(self, server: "Server") -> None:
-        super().__init__(340)
-        self.alt = "A timeline of the requests of the last four seconds, on the real-time broker."
-        self.legend(lanes.key(blocked=server.settings.handler_mode == "block"), 36)
-        self.requests = self.axes(100, 68, 780, 220, "time since the broker started (ms)")
-        self._server = server
-
-    def draw(self) -> "LiveBroker":
-        if self._server.is_closed:
-            self.title = "This broker has stopped. Run this cell again, for the newest one"
-            return self
-        self.wipe()
-        run = self._server.observe()
-        end_ms = max(run.settings.duration_ms, _WINDOW_MS)
-        lanes.draw_lanes(
-            self.requests, run, end_ms - _WINDOW_MS, end_ms, ("producers", "consumers")
-        )
-        waiting = {name: gauges.num_delayed.last for name, gauges in run.trace.purgatories.items()}
-        self.title = "Waiting now: " + ", ".join(
-            f"{name} {count:,}" for name, count in waiting.items()
-        )
-        self.caption = (
-            f"Connections: {len(self._server.connections):,}. Handlers idle: "
-            f"{run.handler_idle():.1%}. Up to the last 5,000 requests: {lanes.releases(run, *Kind)}"
-        )
-        return self
+def live_film(server: "Server") -> Film:
+    if server.is_closed:
+        return Film("This broker has stopped. Run this cell again, for the newest one", "", 0)
+    run = server.observe()
+    end_ms = run.settings.duration_ms
+    crowded_ms = [r.created_ms for r in run.trace.requests[:-_MOST_REQUESTS][-1:]]
+    film = dashboard_film(run, max(0, end_ms - _WINDOW_MS, *crowded_ms), end_ms)
+    waiting = (f"{name} {each.num_delayed.last:,}" for name, each in run.trace.purgatories.items())
+    film.title, film.poster = f"Waiting now: {', '.join(waiting)}", -1
+    film.caption = (
+        f"Connections: {len(server.connections):,}. Handlers idle: {run.handler_idle():.1%}. "
+        "The log is that of the partition written to last."
+    )
+    return film
 
 
-def live_dashboard(server: "Server") -> Live:
-    """The browser's play button drives it, so that no thread is left redrawing."""
-    import ipywidgets
+def live_dashboard(server: "Server") -> Player:
+    """The browser asks for each new picture, so that no thread is left redrawing."""
+    shown_ms = round(server.follower_lag_ms)
 
-    picture = LiveBroker(server)
-    lags_ms = sorted({*_LAGS_MS, round(server.follower_lag_ms)})
-    lag = slider("follower lag (ms)", lags_ms, round(server.follower_lag_ms))
-    lag.observe(lambda _: server.set_follower_lag(lag.value), "value")
-    play = ipywidgets.Play(interval=500, max=10**6, show_repeat=False)
-    return Live(lambda **_: picture.draw(), play=play, lag=lag)
+    def draw(lag_ms: int) -> Film:
+        nonlocal shown_ms
+        if lag_ms != shown_ms:  # or else it would undo a call to set_follower_lag
+            server.set_follower_lag(shown_ms := lag_ms)
+        return live_film(server)
+
+    lag = slider("follower lag (ms)", sorted({*_LAGS_MS, shown_ms}), shown_ms, stored=(shown_ms,))
+    return Player(draw, {"lag_ms": lag}, polls=True)

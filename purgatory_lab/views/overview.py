@@ -1,22 +1,26 @@
-"""Both purgatories at once: the requests, their timings, the gauges and the clients' backlog."""
+"""The dashboard: the machine, above the timeline and the metrics of the same run."""
 
-from bisect import bisect_right
-from itertools import pairwise
-
-from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
+from bisect import bisect_left
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.runs.trace import Gauge, Kind
+from purgatory_lab.runs.trace import Kind
 from purgatory_lab.sim import Run, simulate
-from purgatory_lab.views import lanes
+from purgatory_lab.views.cast import Cast
+from purgatory_lab.views.drawing.axes import Scale, across
+from purgatory_lab.views.drawing.film import Film, Sprite
+from purgatory_lab.views.drawing.player import Player, slider
+from purgatory_lab.views.drawing.shapes import WIDTH, Box, Line, Text
+from purgatory_lab.views.drawing.vocabulary import key
 from purgatory_lab.views.fetch import fetch_headline, fetch_sliders
-from purgatory_lab.views.live import Live, slider
-from purgatory_lab.views.picture import BACKLOG, PARKED, WORKING, Picture
+from purgatory_lab.views.lanes import LEFT, RIGHT, draw_lanes
+from purgatory_lab.views.machine.playback import play_back
+from purgatory_lab.views.machine.stage import HEIGHT
 
-_WINDOW_MS = 1500
-_MOST_REQUESTS_DRAWN = 1500
-_GAUGE_STEPS = 25  # each shows the highest value in its span
+_WINDOW_MS = 2200
+_MOST_REQUESTS_DRAWN = 600
+_REMOTE = Scale(0, 2000, 734, WIDTH - 20)
+_TOP = HEIGHT + 22
+_LATEST = (Line(((0, 0), (-4, -6), (4, -6)), "", fill="ink"),)
 
 
 def dashboard_run(
@@ -35,80 +39,74 @@ def dashboard_run(
     return simulate(settings | {"producers": 8, "produce.rate": 20, "duration.ms": 5000}, parts)
 
 
-class Dashboard(Picture):
-    def __init__(self, *, blocking: bool = False) -> None:
-        super().__init__(560)
-        self.alt = (
-            "The broker dashboard: a timeline of requests, RemoteTimeMs for each kind, "
-            "and the produce and fetch purgatories over time."
-        )
-        self.legend(lanes.key(blocked=blocking), 36)
-        self.requests = self.axes(110, 68, 780, 205, "time (ms)")
-        self.remote = self.axes(124, 372, 166, 136, "RemoteTimeMs")
-        self.remote.set_yticks(range(len(Kind)), list(Kind))
-        self.remote.locator_params(axis="x", nbins=2)
-        self.produce = self.axes(355, 372, 235, 136, "Produce purgatory, by time (s)")
-        self.fetch = self.axes(655, 372, 235, 136, "Fetch purgatory, by time (s)")
-        median = Line2D([], [], color=PARKED, lw=4, label="median")
-        self.legend(
-            [median, Line2D([], [], color=WORKING, marker="|", ls="", label="p99")], 338, 105
-        )
-        gauges = [
-            Line2D([], [], color=PARKED, lw=2, label="NumDelayedOperations"),
-            Line2D([], [], color=WORKING, lw=1, label="PurgatorySize"),
-            Line2D([], [], color=BACKLOG, lw=2, label="backlog at the producers"),
-        ]
-        self.legend(gauges, 338, 350)
-
-    def draw(self, run: Run) -> "Dashboard":
-        self.wipe()
-        trace, duration_ms = run.trace, run.settings.duration_ms
-        first = trace.requests[_MOST_REQUESTS_DRAWN:][:1]
-        end_ms = max(1, min(_WINDOW_MS, duration_ms, *(request.created_ms for request in first)))
-        lanes.draw_lanes(self.requests, run, 0, end_ms)
-
-        summaries = [run.timing(kind, "RemoteTimeMs") for kind in Kind]
-        tails = [summary.p99 or 0 for summary in summaries]
-        self.remote.barh(range(len(Kind)), [s.p50 or 0 for s in summaries], 0.5, color=PARKED)
-        for row, summary in enumerate(summaries):  # the axis changes, so the bars need numbers
-            self.remote.text(0, row - 0.27, f" median {summary.p50 or 0:,}", va="bottom", size=9)
-        self.remote.plot(tails, range(len(Kind)), color=WORKING, marker="|", ms=16, ls="")
-        self.remote.set(xlim=(0, max(*tails, 1) * 1.08), ylim=(len(Kind) - 0.6, -0.65))
-
-        for axes, name in ((self.produce, "Produce"), (self.fetch, "Fetch")):
-            gauges = trace.purgatories[name]
-            series = [(gauges.num_delayed, PARKED, 4), (gauges.watched, WORKING, 0.8)]
-            series += [(trace.client_backlog, BACKLOG, 2)] if name == "Produce" else []
-            _draw_gauges(axes, series, duration_ms)
-
-        waits_ms = summaries[0].p50
-        produces = (
-            "No produce is answered" if waits_ms is None else f"Produces park for {waits_ms:,} ms"
-        )
-        self.title = f"{produces}; {fetch_headline(run)}"
-        self.caption = (
-            f"{lanes.releases(run, *Kind)} Backlog at the producers, which no broker metric "
-            f"shows: {trace.client_backlog.last:,} at the end. "
-            f"{lanes.deliveries(run)} Handlers idle: {run.handler_idle():.1%}."
-        )
-        return self
-
-
-def _draw_gauges(axes: Axes, series: list[tuple[Gauge, str, float]], duration_ms: int) -> None:
-    for gauge, colour, width in series:
-        edges_ms = [duration_ms * step / _GAUGE_STEPS for step in range(_GAUGE_STEPS + 1)]
-        changes = [bisect_right(gauge.times_ms, at_ms) for at_ms in edges_ms]
-        peaks = [max(gauge.values[first - 1 : last]) for first, last in pairwise(changes)]
-        times_s = [at_ms / 1000 for at_ms in edges_ms]
-        axes.step(times_s, [*peaks, peaks[-1]], where="post", color=colour, lw=width)
-    top = max(1, *(gauge.max for gauge, _, _ in series)) * 1.1
-    axes.set(xlim=(0, duration_ms / 1000), ylim=(-0.03 * top, top))
-
-
-def dashboard(parts: Parts | None = None) -> Live:
-    picture = Dashboard()
-    return Live(
-        lambda **values: picture.draw(dashboard_run(parts, **values)),
-        **fetch_sliders(10_000),
-        follower_lag_ms=slider("follower lag (ms)", (0, 10, 20, 50, 100, 200, 400, 800), 100),
+def dashboard_film(run: Run, start_ms: float = 0, end_ms: float = _WINDOW_MS) -> Film:
+    """A busy run gets a shorter window. The medians are always the whole run's."""
+    later = [r.created_ms for r in run.trace.requests if r.created_ms >= start_ms]
+    crowded_ms = later[_MOST_REQUESTS_DRAWN:][:1]
+    end_ms = max(start_ms + 1, min(end_ms, run.settings.duration_ms, *crowded_ms))
+    waits_ms = run.timing(Kind.PRODUCE, "RemoteTimeMs").p50
+    produces = (
+        "No produce is answered" if waits_ms is None else f"Produces park for {waits_ms:,} ms"
     )
+    alt = "The broker, opened up, above a timeline of its requests and their RemoteTimeMs."
+    film = _machine_and_timeline(
+        run, f"{produces}; {fetch_headline(run)}", alt, Scale(start_ms, end_ms, 100, 600)
+    )
+    _draw_metrics(film, run)
+    film.poster = _frame_at(film, (start_ms + end_ms) / 2)
+    return film
+
+
+def _machine_and_timeline(run: Run, title: str, alt: str, time: Scale, links: bool = False) -> Film:
+    film, cast = Film(title, alt, 0), Cast(run)
+    waits = "blocked" if run.settings.handler_mode == "block" else "parked"
+    film.backdrop += key(time.low_px, _TOP - 10, ("working", waits, "released", "expired"))
+    bottom = draw_lanes(film, run, cast, time, _TOP, 16, links)
+    film.backdrop += across(time, bottom, "time (ms)")
+    film.height = max(bottom, _TOP + 88) + 22
+    play_back(film, run, time.low, time.high, cast, playhead=(time, _TOP, bottom))
+    return film
+
+
+def _draw_metrics(film: Film, run: Run) -> None:
+    film.backdrop += [
+        Text(626, _TOP - 10, "RemoteTimeMs", bold=True),
+        Text(WIDTH - 4, _TOP - 10, "the median, and ▾ the latest", "end", "soft", 11),
+        *across(_REMOTE, _TOP + 88, "", 2),
+    ]
+    for row, kind in enumerate(Kind):
+        y, median = _TOP + 17 + 28 * row, run.timing(kind, "RemoteTimeMs").p50
+        right = _REMOTE(median or 0)
+        words = Text(right + 5, y, "none" if median is None else f"{median:,}", bold=True)
+        if right > _REMOTE.high_px - 30:
+            words = words._replace(x=right - 5, anchor="end", fill="black")
+        bar = Box(_REMOTE.low_px, y - 7, max(1, right - _REMOTE.low_px), 14, "parked")
+        film.backdrop += [Text(626, y, kind), bar, words]
+        answered = sorted(run.trace.finished(kind), key=lambda r: r.answered_ms)
+        latest = {_frame_at(film, r.answered_ms): max(0, r.remote_ms) for r in answered}
+        latest.pop(len(film.frames), None)
+        film.tracks[f"latest {kind}"] = [
+            (frame, Sprite(_REMOTE(remote_ms), y - 7, _LATEST))
+            for frame, remote_ms in latest.items()
+        ]
+
+
+def _frame_at(film: Film, at_ms: float) -> int:
+    return bisect_left(film.frames, round(at_ms, 3), key=lambda frame: frame.at_ms or 0)
+
+
+def dashboard(parts: Parts | None = None) -> Player:
+    lags_ms = 0, 10, 20, 50, 100, 200, 400, 800
+    lag = slider("follower lag (ms)", lags_ms, 100, stored=(0, 100, 400, 800))
+    return Player(
+        lambda **values: dashboard_film(dashboard_run(parts, **values)),
+        {**fetch_sliders(10_000), "follower_lag_ms": lag},
+    )
+
+
+def opened_up(run: Run, title: str, start_ms: float, end_ms: float) -> Player:
+    """A short stretch of a run, to step through: the machine, above the timeline."""
+    alt = "The broker, opened up, above a timeline of its requests."
+    film = _machine_and_timeline(run, title, alt, Scale(start_ms, end_ms, LEFT, RIGHT), links=True)
+    film.poster = 0
+    return Player(lambda: film)

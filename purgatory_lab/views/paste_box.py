@@ -9,10 +9,15 @@ from purgatory_lab.oncall.finding import Severity
 from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.recordings import RECORDED_BROKERS, recorded_dump
 from purgatory_lab.oncall.snapshot import DumpError
-from purgatory_lab.views.live import paragraph, with_still
-from purgatory_lab.views.picture import COMPLETED, EXPIRED, QUEUED, Picture
+from purgatory_lab.views.drawing.offer import Offer
+from purgatory_lab.views.drawing.player import WIDGET_TYPE, Bundle
+from purgatory_lab.views.drawing.shapes import PALETTE
 
-_COLOURS = {Severity.PROBLEM: EXPIRED, Severity.WARNING: QUEUED, Severity.OK: COMPLETED}
+_COLOURS = {Severity.PROBLEM: "expired", Severity.WARNING: "queued", Severity.OK: "released"}
+
+
+def paragraph(text: str) -> str:
+    return f'<div style="line-height:1.45;font-size:14px">{html.escape(text)}</div>'
 
 
 def explanation_html(data: bytes, source: str) -> str:
@@ -24,9 +29,8 @@ def explanation_html(data: bytes, source: str) -> str:
     for page in report.pages(dump):
         blocks.append(f"<h4>{html.escape(page.source)}</h4>")
         for finding in page.findings:
-            style = (
-                f"border-left:4px solid {_COLOURS[finding.severity]};padding-left:8px;margin:6px 0"
-            )
+            colour = PALETTE[_COLOURS[finding.severity]]
+            style = f"border-left:4px solid {colour};padding-left:8px;margin:6px 0"
             blocks.append(
                 f'<div style="{style}">{paragraph(f"{finding.severity}: {finding.text}")}</div>'
             )
@@ -36,7 +40,10 @@ def explanation_html(data: bytes, source: str) -> str:
                 for row in [["", "", *report.COLUMNS], *page.timings]
             )
             rows = "</tr><tr>".join(cells)
-            blocks.append(f'<table style="line-height:1.4"><tr>{rows}</tr></table>')
+            blocks.append(
+                '<div style="overflow-x:auto" tabindex="0"><table style="line-height:1.4">'
+            )
+            blocks.append(f"<tr>{rows}</tr></table></div>")
         blocks += map(paragraph, page.notes)
     return "".join(blocks)
 
@@ -56,12 +63,11 @@ class DumpBox:
 
         size = {"width": "100%", "max_width": "920px", "height": "140px"}
         self.text = ipywidgets.Textarea(text, placeholder="Paste metrics here", layout=size)
-        self.button = ipywidgets.Button(description="Explain", button_style="primary")
+        self.button = Offer("Explain", self._explain_text)
         self.upload = ipywidgets.FileUpload(description="Or upload", multiple=True)
         self.result = ipywidgets.HTML(layout={"max_width": "920px"})
-        actions = ipywidgets.HBox([self.button, self.upload])
+        actions = ipywidgets.HBox([self.button.widget, self.upload])
         self.widget = ipywidgets.VBox([self.text, actions, self.result])
-        self.button.on_click(lambda _: self._explain_text())
         self.upload.observe(lambda _: self._explain_files(), "value")
 
     def _explain_text(self) -> None:
@@ -73,10 +79,9 @@ class DumpBox:
         files, self.text.value = self.upload.value, ""
         self.result.value = "".join(explanation_html(bytes(f["content"]), f["name"]) for f in files)
 
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        still = Picture(45)
-        still.title = "In JupyterLab, this is a box to paste or upload your metrics into"
-        return with_still(self.widget, still.png(), f"{still.title}.")
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        words = "In JupyterLab, this is a box to paste or upload your metrics into."
+        return {"text/plain": words, WIDGET_TYPE: self.widget._repr_mimebundle_()[WIDGET_TYPE]}
 
 
 def dump_box(text: str = "") -> DumpBox:

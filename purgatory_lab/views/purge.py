@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass, field
 
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-
 from purgatory_lab.broker import Parts
 from purgatory_lab.races.scenarios import Probe
 from purgatory_lab.timers import ManualClock
-from purgatory_lab.views.live import Live, slider
-from purgatory_lab.views.picture import MUTED, PARKED, WORKING, Picture
+from purgatory_lab.views.drawing.axes import Scale, across, upwards
+from purgatory_lab.views.drawing.film import Film
+from purgatory_lab.views.drawing.player import Player, slider
+from purgatory_lab.views.drawing.shapes import Line, Text
+from purgatory_lab.views.drawing.vocabulary import key
+from purgatory_lab.views.lanes import LEFT, RIGHT
 
 _WAIT_MS = 500
 _DURATION_S = 1200
+_TIME, _COUNT = Scale(0, _DURATION_S, LEFT, RIGHT), Scale(0, 21_000, 250, 34)
 
 
 @dataclass
@@ -40,8 +42,8 @@ def purge_history(
         history.watched.append(purgatory.watched)
         history.num_delayed.append(purgatory.num_delayed)
         fetch.ready = busy > 0
-        for key in range(min(busy, partitions)):
-            purgatory.check_and_complete(key)
+        for partition in range(min(busy, partitions)):
+            purgatory.check_and_complete(partition)
         clock.advance(_WAIT_MS)
         estimate = purgatory.estimate
         purgatory.advance_clock()
@@ -50,39 +52,53 @@ def purge_history(
     return history
 
 
-class PurgePicture(Picture):
-    def __init__(self) -> None:
-        super().__init__(350)
-        self.alt = "PurgatorySize rises and falls in a sawtooth, while one operation is waiting."
-        self.plot = self.axes(85, 68, 805, 230, "time (s)", "count")
-        key = [
-            Patch(color=MUTED, alpha=0.5, label="PurgatorySize"),
-            Line2D([], [], color=PARKED, lw=4, label="NumDelayedOperations"),
-            Line2D([], [], color=WORKING, marker="v", ls="", label="purge"),
-        ]
-        self.legend(key, 36, 80)
-
-    def draw(self, history: PurgeHistory) -> "PurgePicture":
-        self.wipe()
-        peak, purges = max(history.watched), history.purges_s
-        self.plot.fill_between(history.times_s, history.watched, color=MUTED, alpha=0.5, lw=0)
-        self.plot.plot(history.times_s, history.num_delayed, color=PARKED, lw=4)
-        self.plot.plot(purges, [peak * 1.06] * len(purges), color=WORKING, marker="v", ls="")
-        self.plot.set(xlim=(0, _DURATION_S), ylim=(-0.03 * peak, peak * 1.12))
-        waiting = max(history.num_delayed)
-        self.title = f"PurgatorySize reaches {peak:,}, with {waiting} request waiting"
-        self.caption = (
-            "Each finished fetch leaves a dead entry under every partition that had no append. "
-            f"Purges in twenty minutes: {len(purges)}."
-        )
-        return self
-
-
-def purge_explorer(parts: Parts | None = None) -> Live:
-    picture = PurgePicture()
-    return Live(
-        lambda **values: picture.draw(purge_history(parts, **values)),
-        partitions=slider("partitions", (1, 2, 5, 10, 20, 50), 10),
-        busy=slider("of them, busy", (0, 1, 2, 5, 9, 10, 20, 50), 0),
-        purge_interval=slider("purge interval", (10, 100, 250, 500, 1000, 2000, 5000), 1000),
+def purge_film(history: PurgeHistory) -> Film:
+    peak, waiting = max(history.watched), max(history.num_delayed)
+    title = f"PurgatorySize reaches {peak:,}, with {waiting} request waiting"
+    alt = "PurgatorySize over twenty minutes, beside the number of requests that are waiting."
+    film = Film(title, alt, 276)
+    film.caption = (
+        "Each finished fetch leaves a dead entry under every partition that had no append. "
+        f"Purges in twenty minutes: {len(history.purges_s)}."
     )
+    sizes, delayed = (_outline(history.times_s, v) for v in (history.watched, history.num_delayed))
+    film.backdrop += [
+        *upwards(_COUNT, LEFT, RIGHT, "entries", 5),
+        *key(240, 8, {"rule": "PurgatorySize", "parked": "NumDelayedOperations"}),
+        Text(560, 8, "▾ a purge", fill="soft"),
+        Line(((LEFT, _COUNT.low_px), *sizes, (RIGHT, _COUNT.low_px)), "soft", fill="rule"),
+        Line(delayed, "parked", 4),
+        *(Text(_TIME(at_s), 27, "▾", "middle") for at_s in history.purges_s),
+        *across(_TIME, _COUNT.low_px + 3, "time (s)"),
+    ]
+    return film
+
+
+def _outline(times_s: list[float], counts: list[int]) -> tuple[tuple[float, float], ...]:
+    """Only the points at which the line bends."""
+    last = len(counts) - 1
+    return tuple(
+        (_TIME(times_s[n]), _COUNT(counts[n]))
+        for n in range(len(counts))
+        if n in (0, last) or counts[n - 1] + counts[n + 1] != 2 * counts[n]
+    )
+
+
+def purge_explorer(parts: Parts | None = None) -> Player:
+    def shares_of(count: int) -> dict[str, int]:
+        return {"none": 0, "half": count // 2, "all but one": count - 1, "all": count}
+
+    def draw(partitions: int, busy: str, purge_interval: int) -> Film:
+        count = shares_of(partitions)[busy]
+        return purge_film(
+            purge_history(parts, partitions=partitions, busy=count, purge_interval=purge_interval)
+        )
+
+    controls = {
+        "partitions": slider("partitions", (2, 4, 10, 20), 10),
+        "busy": slider("of them, busy", shares_of(0), "none"),
+        "purge_interval": slider(
+            "purge interval", (10, 100, 250, 500, 1000), 1000, stored=(100, 500, 1000)
+        ),
+    }
+    return Player(draw, controls)

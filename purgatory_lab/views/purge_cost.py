@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.rivals.replay import Work, replay
-from purgatory_lab.views.picture import ACCENT, MUTED, Picture, number
+from purgatory_lab.views.drawing.shapes import number
+from purgatory_lab.views.picture import ACCENT, INK, MUTED, Picture
 
 # From "Apache Kafka, Purgatory, and Hierarchical Timing Wheels" on Confluent's blog: the requests
 # a second at which each design fell behind. None if it did not, at any rate that was tried.
@@ -38,18 +39,17 @@ def beside_2015(work: Mapping[tuple[str, str], Work]) -> Picture:
         ],
         "Published: top requests\nper second (more is better)": list(_PUBLISHED.values()),
     }
-    picture = Picture(235)
-    picture.title = "The old design swept the same live requests again and again"
+    picture = Picture(225, "The old design swept the same live requests again and again")
     readings = []
     for column, (heading, values) in enumerate(panels.items()):
-        axes = picture.axes(235 + 230 * column, 85, 200, 135)
+        axes = picture.axes(220 + 228 * column, 80, 200, 135)
         lengths = [value or 0 for value in values]
         labels = ["never fell behind" if value is None else number(value) for value in values]
         drawn = axes.barh(range(len(rows)), lengths, 0.65, color=[MUTED, ACCENT] * 2)
-        axes.bar_label(drawn, labels, padding=4, size=11)
-        axes.set_title(heading, size=11, loc="left", y=1)
+        axes.bar_label(drawn, labels, padding=4, color=INK)
+        axes.set_title(heading, size=10, color=INK, loc="left", y=1)
         axes.set(xlim=(0, max(lengths) * 1.5), ylim=(len(rows) - 0.5, -0.5), xticks=[])
-        axes.set_yticks(range(len(rows)), [""] * len(rows) if column else rows, size=11)
+        axes.set_yticks(range(len(rows)), [""] * len(rows) if column else rows)
         axes.spines["bottom"].set_visible(False)
         readings.append(f"{' '.join(heading.split())}: {'; '.join(labels)}.")
     picture.alt = f"{picture.title}. Bar charts for: {'; '.join(rows)}. {' '.join(readings)}"

@@ -21,14 +21,16 @@ _CELLS = (
     "@ipywidgets.interact(slope=(0, 9))\n"
     "def line(slope):\n    plt.plot([0, slope])\n    plt.show()",
 )
-_PRESS = """async ([cell, key]) => {
-    const source = () => cell.querySelector("img")?.src;
-    const before = source(), start = performance.now();
-    const handle = cell.querySelector("[role=slider]");
-    handle.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
-    while (!source() || source() === before) await new Promise(go => setTimeout(go, 2));
-    await cell.querySelector("img").decode();
-    return performance.now() - start;
+# From the key's event until the frame after the one in which the cell's picture has changed.
+_WATCH = """(cell) => {
+    const source = () =>
+        cell.querySelector("img")?.src ?? cell.querySelector(".pl-title")?.textContent;
+    const before = source();
+    window.took = new Promise((resolve) => addEventListener("keydown", async (event) => {
+        while (!source() || source() === before) await new Promise((go) => setTimeout(go, 2));
+        await cell.querySelector("img")?.decode();
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - event.timeStamp)));
+    }, {once: true, capture: true}));
 }"""
 
 
@@ -48,13 +50,16 @@ def slider() -> str:
             page.goto(link)
             page.get_by_text(re.compile(r"\| Idle")).wait_for()
             lab.run_menu(page, "Run All Cells")
-            page.locator(".jp-CodeCell img").nth(1).wait_for()
-            cells = [page.locator(".jp-CodeCell").nth(n).element_handle() for n in range(2)]
+            page.locator(".jp-CodeCell img").wait_for()
+            cells = [page.locator(".jp-CodeCell").nth(n) for n in range(2)]
             times_ms: list[list[float]] = [[], []]
             for key in ["ArrowLeft", "ArrowRight"] * 15:
                 for cell, times in zip(cells, times_ms, strict=True):
+                    cell.get_by_role("slider").first.focus()
+                    cell.evaluate(_WATCH)
                     time.sleep(0.2)
-                    times.append(page.evaluate(_PRESS, [cell, key]))
+                    page.keyboard.press(key)
+                    times.append(page.evaluate("window.took"))
     ours, bare = map(statistics.median, times_ms)
     return f"Dashboard slider {ours:.0f} ms, bare interact {bare:.0f} ms: {ours / bare:.2f} times."
 

@@ -10,8 +10,7 @@ _TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10)
 
 def plot(outcomes: list[Outcome]) -> Picture:
     height = 28 * len(outcomes)
-    picture = Picture(130 + height)
-    picture.title = "Right of the line we win, and left of it we lose"
+    picture = Picture(130 + height, "Right of the line we win, and left of it we lose")
     axes = picture.axes(350, 72, 530, height, "times as fast as the peer")
     rows = range(len(outcomes))
     axes.axvline(1, color=MUTED)

@@ -6,18 +6,17 @@ exclude_patterns = [".doctrees"]
 myst_heading_anchors = 3
 
 nb_execution_mode = "off"
-nb_code_prompt_show = "Make your prediction, then show the result"
-nb_code_prompt_hide = "Hide the result"
 
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
 html_copy_source = False
 html_static_path = ["static"]
-html_css_files = ["pages.css"]
-html_js_files = [("sliders.js", {"defer": "defer"})]
+html_css_files = ["player.css", "pages.css"]
+html_js_files = ["player.js", ("stored.js", {"data-runs": "runs/"})]
 
 revealjs_style_theme = "white"
 revealjs_static_path = ["static"]
-revealjs_css_files = ["slides.css"]
+revealjs_css_files = ["player.css", "slides.css"]
+revealjs_js_files = ["player.js", "stored.js"]
 revealjs_script_conf = {"width": 1280, "height": 720, "hash": True, "transition": "none"}

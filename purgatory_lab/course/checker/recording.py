@@ -13,7 +13,7 @@ from purgatory_lab.course.checker.judge import LostRace, Monitor
 from purgatory_lab.course.checker.running import run_check
 from purgatory_lab.course.drafts import MAX_STEPS, Stopped
 from purgatory_lab.races.scheduler import current
-from purgatory_lab.views.line_stepper import Moment, moment_of
+from purgatory_lab.views.variables import Moment, moment_of
 
 MAX_MOMENTS = 300
 
