@@ -5,6 +5,7 @@ from typing import Any
 from purgatory_lab.oncall.drills import DRILLS, Cause, Drill
 from purgatory_lab.oncall.evidence import STAGES
 from purgatory_lab.sim import Run
+from purgatory_lab.views.cast import fetches_a_second
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Control, Player, choice, slider
 from purgatory_lab.views.drawing.shapes import Box, Shape, Text, number
@@ -86,7 +87,8 @@ def _figures(run: Run) -> dict[str, str]:
 
     def traffic(kind: str) -> str:
         count, expired = requests[kind]["count"], requests[kind]["released"].get("deadline", 0)
-        return f"{number(count / seconds)}  ({expired / count:.0%})" if count else "0"
+        rate = count / seconds if kind == "Produce" else round(fetches_a_second(run, kind), 1)
+        return f"{number(rate)}  ({expired / count:.0%})" if count else "0"
 
     def kilobytes(kind: str) -> str:
         return number(sum(r.size_bytes for r in run.trace.finished(kind)) / seconds / 1000)

@@ -8,11 +8,6 @@ from purgatory_lab.runs.trace import Kind, LogState, Release, RequestTrace
 from purgatory_lab.sim import Run
 from purgatory_lab.views.drawing.shapes import number
 
-INVITATION = (
-    "P is a produce, F a follower's fetch, and C a consumer's. "
-    "Click one to see what it waits for, and what releases it."
-)
-
 _PLURALS = {
     Kind.PRODUCE: "Produces",
     Kind.CONSUMER: "Consumer fetches",
@@ -96,16 +91,17 @@ def releases(run: Run, *kinds: Kind) -> str:
     sentences = []
     for kind in kinds:
         counts = Counter(
-            "refused"
-            if is_refused(r)
-            else "did not wait"
-            if r.release is Release.AT_ONCE
-            else r.release
-            for r in run.trace.finished(kind)
+            "refused" if is_refused(r) else r.release for r in run.trace.finished(kind)
         )
         ways = ", ".join(f"{count:,} {way}" for way, count in counts.most_common())
         sentences.append(f"{_PLURALS[kind]}: {ways or 'none answered'}.")
     return " ".join(sentences)
+
+
+def fetches_a_second(run: Run, kind: str) -> float:
+    """Up to the last answer, since the run's end cuts a fetch short."""
+    fetches = run.trace.finished(kind)
+    return len(fetches) * 1000 / max((r.sent_ms for r in fetches), default=1)
 
 
 def deliveries(run: Run) -> str:

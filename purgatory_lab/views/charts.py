@@ -43,7 +43,7 @@ def lines(
         if log:
             for point in (x[0], values[0]), (x[-1], values[-1]):
                 axes.annotate(
-                    number(point[1]), point, (6, 6), textcoords="offset points", color=INK
+                    number(point[1]), point, (-4, 9), textcoords="offset points", color=INK
                 )
     if log:
         axes.margins(0.07, 0.16)

@@ -5,7 +5,7 @@ from collections import Counter
 from purgatory_lab.broker import Parts
 from purgatory_lab.runs.trace import Kind, Release
 from purgatory_lab.sim import Run, simulate
-from purgatory_lab.views.cast import Cast, outcome, releases
+from purgatory_lab.views.cast import Cast, fetches_a_second, outcome, releases
 from purgatory_lab.views.drawing.axes import Scale, across, upwards
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Control, Player, slider
@@ -41,8 +41,7 @@ def fetch_headline(run: Run) -> str:
     delivery = (
         "nothing is delivered" if delivery_ms is None else f"median delivery {delivery_ms:,} ms"
     )
-    fetches = run.trace.finished(Kind.CONSUMER)  # the one that the run's end cuts short is left out
-    rate = len(fetches) * 1000 / max((r.sent_ms for r in fetches), default=1)
+    rate = fetches_a_second(run, Kind.CONSUMER)
     return f"{rate:.{0 if rate >= 10 else 1}f} consumer fetches a second, {delivery}"
 
 
@@ -67,7 +66,7 @@ def fetch_film(run: Run) -> Film:
         Line(((LEFT, y), (x, y)), "released", 2),
         Line(((x, y), (x, _BYTES.low_px + 6)), "expired", 2),
         Line(((x, y), (x, _BYTES.high_px)), "expired", dashed=True),
-        Text(LEFT + 4, _BYTES.high_px + 9, "at or above fetch.min.bytes", fill="soft"),
+        Text(LEFT + 4, _BYTES.high_px + 9, "≥ fetch.min.bytes", fill="soft"),
         Text(
             *(
                 (x - 6, _BYTES.high_px + 9, "fetch.max.wait.ms", "end")

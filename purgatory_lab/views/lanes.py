@@ -67,7 +67,8 @@ def draw_lanes(
             lanes.setdefault(client_group(r, run), []).append(r)
     clients = {"producers": run.settings.producers, "consumers": run.settings.consumers}
     middles: dict[RequestTrace, float] = {}
-    bars = []
+    bars: list[Group] = []
+    endings: list[Group] = []
     for name, requests in lanes.items():
         height = lane_px * (2.5 if clients.get(name, 1) > 1 or name == "followers" else 1)
         label = name.removesuffix("s") if clients.get(name) == 1 else name
@@ -79,8 +80,9 @@ def draw_lanes(
             middles[r] = top + pitch * (row + 0.5)
             shapes = bar(r, run, time, middles[r], min(pitch * 0.85, lane_px * 0.55))
             if _has_waited(r) and r.answered_ms <= time.high:
-                radius = max(2, min(pitch, lane_px) / 6)
-                shapes += ending(outcome(r), time(r.answered_ms), middles[r], radius)
+                radius = max(2, min(pitch / 3, lane_px / 5, 4.5))
+                mark = ending(outcome(r), time(r.answered_ms), middles[r], radius)
+                endings.append(Group(cast.name(r), mark))
             bars.append(Group(cast.name(r), tuple(shapes)))
             film.notes[cast.name(r)] = cast.note(r)
         top += height
@@ -88,7 +90,7 @@ def draw_lanes(
         if _has_waited(r) and r.answered_ms <= time.high and r.released_by in middles:
             x = time(r.answered_ms)
             film.backdrop.append(Line(((x, middles[r.released_by]), (x, y)), "soft", dashed=True))
-    film.backdrop += bars
+    film.backdrop += bars + endings
     return top
 
 

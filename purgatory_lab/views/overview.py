@@ -39,8 +39,11 @@ def dashboard_run(
     return simulate(settings | {"producers": 8, "produce.rate": 20, "duration.ms": 5000}, parts)
 
 
-def dashboard_film(run: Run, start_ms: float = 0, end_ms: float = _WINDOW_MS) -> Film:
-    """A busy run gets a shorter window. The medians are always the whole run's."""
+def dashboard_film(
+    run: Run, start_ms: float = 0, end_ms: float = _WINDOW_MS, at_ms: float | None = None
+) -> Film:
+    """A busy run gets a shorter window. The medians are always the whole run's.
+    With `at_ms`, it has only that moment's frame."""
     later = [r.created_ms for r in run.trace.requests if r.created_ms >= start_ms]
     crowded_ms = later[_MOST_REQUESTS_DRAWN:][:1]
     end_ms = max(start_ms + 1, min(end_ms, run.settings.duration_ms, *crowded_ms))
@@ -50,21 +53,26 @@ def dashboard_film(run: Run, start_ms: float = 0, end_ms: float = _WINDOW_MS) ->
     )
     alt = "The broker, opened up, above a timeline of its requests and their RemoteTimeMs."
     film = _machine_and_timeline(
-        run, f"{produces}; {fetch_headline(run)}", alt, Scale(start_ms, end_ms, 100, 600)
+        run, f"{produces}; {fetch_headline(run)}", alt, Scale(start_ms, end_ms, 100, 600), at_ms
     )
     _draw_metrics(film, run)
-    film.poster = _frame_at(film, (start_ms + end_ms) / 2)
+    film.poster = (
+        _frame_at(film, (start_ms + end_ms) / 2) if at_ms is None else len(film.frames) - 1
+    )
     return film
 
 
-def _machine_and_timeline(run: Run, title: str, alt: str, time: Scale, links: bool = False) -> Film:
+def _machine_and_timeline(
+    run: Run, title: str, alt: str, time: Scale, at_ms: float | None = None, links: bool = False
+) -> Film:
     film, cast = Film(title, alt, 0), Cast(run)
     waits = "blocked" if run.settings.handler_mode == "block" else "parked"
     film.backdrop += key(time.low_px, _TOP - 10, ("working", waits, "released", "expired"))
     bottom = draw_lanes(film, run, cast, time, _TOP, 16, links)
     film.backdrop += across(time, bottom, "time (ms)")
     film.height = max(bottom, _TOP + 88) + 22
-    play_back(film, run, time.low, time.high, cast, playhead=(time, _TOP, bottom))
+    start_ms, end_ms = time[:2] if at_ms is None else (at_ms, at_ms)
+    play_back(film, run, start_ms, end_ms, cast, playhead=(time, _TOP, bottom))
     return film
 
 
@@ -99,8 +107,9 @@ def dashboard(parts: Parts | None = None) -> Player:
     lags_ms = 0, 10, 20, 50, 100, 200, 400, 800
     lag = slider("follower lag (ms)", lags_ms, 100, stored=(0, 100, 400, 800))
     return Player(
-        lambda **values: dashboard_film(dashboard_run(parts, **values)),
+        lambda at_ms=None, **values: dashboard_film(dashboard_run(parts, **values), at_ms=at_ms),
         {**fetch_sliders(10_000), "follower_lag_ms": lag},
+        glimpses=True,
     )
 
 

@@ -14,7 +14,7 @@ from purgatory_lab.views.lanes import LEFT, RIGHT
 
 _WAIT_MS = 500
 _DURATION_S = 1200
-_TIME, _COUNT = Scale(0, _DURATION_S, LEFT, RIGHT), Scale(0, 21_000, 250, 34)
+_TIME, _COUNT = Scale(0, _DURATION_S, LEFT, RIGHT), Scale(0, 21_000, 250, 30)
 
 
 @dataclass
@@ -65,10 +65,10 @@ def purge_film(history: PurgeHistory) -> Film:
     film.backdrop += [
         *upwards(_COUNT, LEFT, RIGHT, "entries", 5),
         *key(240, 8, {"rule": "PurgatorySize", "parked": "NumDelayedOperations"}),
-        Text(560, 8, "▾ a purge", fill="soft"),
+        Text(560, 8, "| a purge", fill="soft"),
         Line(((LEFT, _COUNT.low_px), *sizes, (RIGHT, _COUNT.low_px)), "soft", fill="rule"),
         Line(delayed, "parked", 4),
-        *(Text(_TIME(at_s), 27, "▾", "middle") for at_s in history.purges_s),
+        *(Line(((_TIME(at_s), 28), (_TIME(at_s), 36))) for at_s in history.purges_s),
         *across(_TIME, _COUNT.low_px + 3, "time (s)"),
     ]
     return film

@@ -57,7 +57,7 @@ def slider() -> str:
                 for cell, times in zip(cells, times_ms, strict=True):
                     cell.get_by_role("slider").first.focus()
                     cell.evaluate(_WATCH)
-                    time.sleep(0.2)
+                    time.sleep(0.7)  # by then, the kernel has nothing left to do
                     page.keyboard.press(key)
                     times.append(page.evaluate("window.took"))
     ours, bare = map(statistics.median, times_ms)

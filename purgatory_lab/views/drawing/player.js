@@ -2,6 +2,7 @@
 
 const SPEEDS = { "½×": 0.5, "1×": 1, "4×": 4, "16×": 16 };
 const POLL_MS = 1000;
+const REST_MS = 150;
 const PATIENCE_MS = 2500;
 const WHAT_TO_RUN = "Choose Run > Run All Cells.";
 const NO_KERNEL = `These controls have no kernel behind them. ${WHAT_TO_RUN}`;
@@ -145,6 +146,7 @@ class Transport {
   go(frame, glideMs) {
     this.at = Math.max(0, Math.min(frame, this.frames.length - 1));
     const [atMs, says] = this.frames[this.at] ?? [null, ""];
+    this.atMs = atMs;
     const time = atMs?.toLocaleString("en", { maximumFractionDigits: 1 });
     const text = time ? `${time} ms` : `${this.at} of ${this.frames.length - 1}`;
     this.root.style.setProperty("--pl-glide", `${glideMs}ms`);
@@ -230,15 +232,21 @@ function renderFilm(root, model) {
   const queue = [];
   let sent = null;
   let connected = true;
-  let patience, polling;
+  let patience, polling, resting, glimpses;
 
   function send(message) {
     if (!connected) return;
+    if (message) clearTimeout(resting);
     if (message?.places && queue.at(-1)?.places) Object.assign(queue.at(-1).places, message.places);
     else if (message) queue.push(message);
     if (sent || !queue.length) return;
     patience = setTimeout(() => write(notice, NO_ANSWER), PATIENCE_MS);
     model.send((sent = queue.shift()));
+  }
+
+  function move(name, at) {
+    const moment = glimpses && !transport.timer ? { at_ms: transport.atMs } : {};
+    send({ places: { [name]: at }, ...moment });
   }
 
   function follow(on) {
@@ -265,10 +273,8 @@ function renderFilm(root, model) {
   function moveTo(film, cause) {
     const [before, wasPlaying] = [transport.frames, Boolean(transport.timer)];
     const last = film.frames.length - 1;
-    const sameTime = () => {
-      const atMs = before[cause.poll ? before.length - 1 : transport.at]?.[0];
-      return film.frames.findLastIndex((frame) => frame[0] <= atMs);
-    };
+    const atMs = cause?.poll ? before.at(-1)?.[0] : transport.atMs;
+    const sameTime = () => film.frames.findLastIndex((frame) => frame[0] <= atMs);
     transport.frames = film.frames;
     const from = cause?.poll ? sameTime() : cause?.press && before.length ? before.length - 1 : last;
     if (from < last && film.scrubs && !prefersStillness()) {
@@ -276,6 +282,7 @@ function renderFilm(root, model) {
       transport.play(cause.poll ? POLL_MS : undefined);
     } else if (cause?.places && film.poster !== last) {
       transport.seek(sameTime());
+      transport.atMs = atMs; // or it would slip back with each move
       if (wasPlaying) transport.play();
     } else {
       transport.seek(film.poster, cause ? 350 : 0);
@@ -289,7 +296,7 @@ function renderFilm(root, model) {
     sent = clearTimeout(patience);
     for (const each of shown.controls) {
       if (!controls.has(each.name)) {
-        controls.set(each.name, makeControl(each, (at) => send({ places: { [each.name]: at } })));
+        controls.set(each.name, makeControl(each, (at) => move(each.name, at)));
         panel.append(controls.get(each.name).node);
       }
       if (!queue.length) controls.get(each.name).set(each.at);
@@ -307,7 +314,13 @@ function renderFilm(root, model) {
     says.hidden = !film.frames.length;
     transport.node.hidden = !film.scrubs || !film.frames.length;
     stage.load(film);
-    moveTo(film, cause);
+    glimpses = shown.glimpses;
+    if (cause?.at_ms === undefined) {
+      moveTo(film, cause);
+    } else {
+      transport.show(film.poster, film.frames[film.poster][1]);
+      if (!queue.length) resting = setTimeout(() => send({ places: {} }), REST_MS);
+    }
     send();
   }
 

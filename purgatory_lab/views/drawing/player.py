@@ -89,6 +89,8 @@ class Player(Shown):
     A picture with a `tour` has buttons, and `draw` is first given the labels of all those that
     have been pressed. The tour is the presses to show to a reader who has no kernel.
     With `polls`, the browser can ask for it again and again, so that no thread is left drawing.
+    With `glimpses`, a slider that is moving asks for one moment only, which `draw` is given as
+    `at_ms`. The whole film follows when the slider rests.
     """
 
     def __init__(
@@ -98,9 +100,10 @@ class Player(Shown):
         *,
         tour: Sequence[str] | None = None,
         polls: bool = False,
+        glimpses: bool = False,
     ) -> None:
         self.controls = dict(controls or {})
-        self.tour, self.polls = tour, polls
+        self.tour, self.polls, self.glimpses = tour, polls, glimpses
         self.presses: list[str] = []
         self.problem = ""
         self._draw = draw
@@ -113,8 +116,9 @@ class Player(Shown):
     def drawn(self, presses: Sequence[str], values: Mapping[str, Any]) -> Film:
         return self._draw(**values) if self.tour is None else self._draw(presses, **values)
 
-    def set(self, **values: Any) -> Film:
-        self.film = self.drawn(self.presses, self.values | values)
+    def set(self, at_ms: float | None = None, **values: Any) -> Film:
+        moment = {} if at_ms is None else {"at_ms": at_ms}
+        self.film = self.drawn(self.presses, self.values | values | moment)
         for name, value in values.items():
             self.controls[name].value = value
         return self.film
@@ -133,7 +137,8 @@ class Player(Shown):
                 self.press(message["press"])
             else:
                 places = message.get("places", {}).items()
-                self.set(**{name: self.controls[name].options[at] for name, at in places})
+                values = {name: self.controls[name].options[at] for name, at in places}
+                self.set(message.get("at_ms"), **values)
 
     @contextlib.contextmanager
     def reporting(self) -> Iterator[None]:
@@ -151,6 +156,7 @@ class Player(Shown):
             "film": self.film.as_data(),
             "controls": [control.as_data(name) for name, control in self.controls.items()],
             "polls": self.polls,
+            "glimpses": self.glimpses,
             "problem": self.problem,
         }
 

@@ -60,10 +60,12 @@ def key(x: float, y: float, states: Iterable[str] | Mapping[str, str]) -> list[S
     for state, label in words.items():
         if state in ("released", "expired", "soft"):
             shapes += ending(state, x + 7, y)
+        elif state == "dead":
+            shapes.append(Box(x, y - 5, 15, 10, "", "soft", 5, dashed=True))
         else:
             shapes.append(Box(x, y - 4, 14, 8, "ink" if state == "working" else state))
         shapes.append(Text(x + 19, y, label, fill="soft"))
-        x += 38 + 6.4 * len(label)
+        x += 38 + 6.4 * len(label) + 2 * sum(map(str.isupper, label))
     return shapes
 
 

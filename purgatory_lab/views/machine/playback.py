@@ -1,14 +1,16 @@
 """Walks a run's trace through the machine, with a frame for each moment at which things move."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from enum import IntEnum
 from itertools import groupby
 from typing import Any
 
-from purgatory_lab.runs.trace import Kind, LogState, Release, RequestTrace
+from purgatory_lab.runs.trace import Gauge, Kind, LogState, Release, RequestTrace
 from purgatory_lab.sim import Run
-from purgatory_lab.views.cast import INVITATION, Cast, is_refused, outcome, progress
+from purgatory_lab.views.cast import Cast, is_refused, outcome, progress
 from purgatory_lab.views.drawing.axes import Scale
 from purgatory_lab.views.drawing.film import Film, Sprite
 from purgatory_lab.views.drawing.shapes import Line, Point, Text
@@ -37,6 +39,9 @@ def machine_film(run: Run, title: str, pauses_ms: Iterable[float]) -> Film:
     """The machine alone, through the whole run. It has a frame at each of `pauses_ms` too."""
     alt = "The broker, opened up: clients, the request queue, the handlers, and the log."
     film = Film(title, alt, HEIGHT)
+    run = replace(
+        run, trace=replace(run.trace, purgatories={})
+    )  # its gauges are for later chapters
     play_back(film, run, 0, run.settings.duration_ms, Cast(run), pauses_ms=pauses_ms)
     return film
 
@@ -73,7 +78,19 @@ def play_back(
                 "playhead", Sprite(time(at_ms), 0, (Line(((0, top), (0, bottom)), weight=1.5),))
             )
         film.cut(machine.settle(), round(at_ms, 3))
-    film.invitation = INVITATION
+    followers = (
+        "F a follower's fetch, and C a consumer's"
+        if run.settings.replication_factor > 1
+        else "and C a consumer's fetch"
+    )
+    film.invitation = f"P is a produce, {followers}. Click one to see what it waits for."
+
+
+def _changes(gauge: Gauge, start_ms: float, end_ms: float) -> Iterator[tuple[float, int]]:
+    span = slice(
+        max(0, bisect_left(gauge.times_ms, start_ms) - 1), bisect_right(gauge.times_ms, end_ms)
+    )
+    return zip(gauge.times_ms[span], gauge.values[span], strict=True)
 
 
 class _Machine:
@@ -89,18 +106,19 @@ class _Machine:
 
     def events(self, start_ms: float, end_ms: float) -> Iterator[_Event]:
         trace, settings = self._run.trace, self._run.settings
-        yield from ((log.at_ms, False, self._show_log, (log,)) for log in trace.logs)
-        backlog = trace.client_backlog
-        for at_ms, size in zip(backlog.times_ms, backlog.values, strict=True):
+        first = max(0, bisect_left(trace.logs, start_ms, key=lambda log: log.at_ms) - 1)
+        yield from ((log.at_ms, False, self._show_log, (log,)) for log in trace.logs[first:])
+        for at_ms, size in _changes(trace.client_backlog, start_ms, end_ms):
             yield at_ms, False, self._show_status, ("producers", f"backlog: {size:,}" * bool(size))
-        for name in self._gauges if trace.totals is None else ():  # in real time, none are kept
+        # In real time, the gauges have no history.
+        for name in self._gauges if trace.purgatories and trace.totals is None else ():
             purgatory = trace.purgatories[name]
             gauges = {
                 "NumDelayedOperations": purgatory.num_delayed,
                 "PurgatorySize": purgatory.watched,
             }
             for metric, gauge in gauges.items():
-                for at_ms, value in zip(gauge.times_ms, gauge.values, strict=True):
+                for at_ms, value in _changes(gauge, start_ms, end_ms):
                     yield at_ms, False, self._show_gauge, (name, metric, value)
         delay_ms = settings.network_delay_ms
         for r in between(self._run, start_ms - delay_ms, end_ms + delay_ms):
@@ -137,7 +155,15 @@ class _Machine:
         self._disturbed.clear()
         sentences = [self._worded(form, who) for (_, form), who in sorted(self.news.items())]
         self.news.clear()
-        return " ".join(sentences) or "Nothing moves."
+        return " ".join(sentences) or self._at_rest()
+
+    def _at_rest(self) -> str:
+        waiting = [
+            r for r, (step, _, _) in self._where.items() if _Step.QUEUED <= step <= _Step.WAITING
+        ]
+        return (
+            self._worded("{} [is|are] waiting.", waiting) if waiting else "No request is waiting."
+        )
 
     def _draw(self, r: RequestTrace, place: Point | None) -> None:
         name, (step, _, state) = self._names[r], self._where[r]
@@ -249,5 +275,8 @@ class _Machine:
     def _show_gauge(self, name: str, metric: str, value: int) -> None:
         self._gauges[name][metric] = value
         words = "   ".join(f"{metric} {value:,}" for metric, value in self._gauges[name].items())
+        delayed, size = [*self._gauges[name].values(), 0][:2]
+        if self._run.settings.partitions == 1 and size > delayed:  # those entries are not drawn
+            words += f" ({size - delayed:,} dead)"
         look = (Text(0, 0, words, "end", "soft", 11),)
         self._film.put(f"gauges of {name}", Sprite(*self._stage.gauges_at[name], look))

@@ -83,7 +83,7 @@ class Stage:
             self.status_at[name] = 9, y + 28
 
     def _add_pool(self, threads: int) -> None:
-        self.shapes += panel(_QUEUE_X, _TOP, 102, 162, "Request queue")
+        self.shapes += panel(_QUEUE_X, _TOP, 102, 162, "Queue")
         self.shapes += panel(_HANDLERS_X, _TOP, 104, 162, f"{threads} handler{'s' * (threads > 1)}")
         line = [(_QUEUE_X + 51, _TOP + 38 + 22 * n) for n in range(6)]
         seats = [(_HANDLERS_X + 29 + 46 * (n % 2), _TOP + 42 + 30 * (n // 2)) for n in range(8)]
@@ -93,16 +93,16 @@ class Stage:
             self.shapes.append(Box(x - 21, y - 13, 42, 26, "paper", "rule", 5))
 
     def _add_purgatory(self, name: str, y: float) -> Shelf:
-        left, width = _PURGATORY_X + 72, _RIGHT - _PURGATORY_X - 78
+        left, width = _PURGATORY_X + 78, _RIGHT - _PURGATORY_X - 84
         self.shapes += panel(_PURGATORY_X, y, _RIGHT - _PURGATORY_X, 78, f"{name} purgatory")
         self.shapes += [
             Text(left - 6, y + 38, "watchers", "end", "soft"),
             Box(left, y + 25, width, 26, "paper", radius=4),
-            Text(left - 6, y + 38 + TIMER_BELOW, "timer", "end", "soft"),
+            Text(left - 6, y + 38 + TIMER_BELOW, "timer (ms)", "end", "soft"),
             Box(left, y + 54, width, 18, "paper", radius=4),
         ]
         self.gauges_at[name] = _RIGHT - 8, y + 13
-        return Shelf([(left + 26 + 48 * n, y + 38) for n in range(8)], (_RIGHT - 19, y + 38))
+        return Shelf([(left + 25 + 47 * n, y + 38) for n in range(8)], (_RIGHT - 19, y + 38))
 
 
 def log_sprites(log: LogState) -> dict[str, Sprite]:

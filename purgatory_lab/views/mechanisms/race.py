@@ -109,6 +109,10 @@ def _block(step: Step) -> Block:
     return function_around("".join(linecache.getlines(step.file)), step.line)
 
 
+def _is_leaving(step: Step) -> bool:
+    return step.line is not None and step.text.startswith("leaves the block")
+
+
 def _observe(
     moments: list[_Moment], race: Race, schedule: Schedule, runners: Sequence[Runner]
 ) -> None:
@@ -137,7 +141,8 @@ def _what_ran(schedule: Schedule, first: int, stop: int) -> str:
         return "Each thread's next line is marked. Choose which one runs."
     sentences = []
     for step in schedule.steps[first:stop]:
-        text = step.text if step.line is None else f"runs {'more of ' * step.continued}{step.text}"
+        is_prose = step.line is None or _is_leaving(step)
+        text = step.text if is_prose else f"runs {'more of ' * step.continued}{step.text}"
         sentences.append(f"The {schedule.names[step.thread]}: {text.rstrip(':')}.")
     return " ".join(sentences)
 
@@ -146,7 +151,14 @@ def _scene(
     schedule: Schedule, blocks: list[list[Block]], moment: _Moment, before: _Moment
 ) -> tuple[Scene, float]:
     """The numbers beside the lines give the order in which they have run."""
-    scene, ran = Scene(), [step for step in schedule.steps[: moment.steps] if not step.is_aside]
+    scene, ran = (
+        Scene(),
+        [
+            step
+            for step in schedule.steps[: moment.steps]
+            if not (step.is_aside or _is_leaving(step))
+        ],
+    )
     order = {(s.thread, _block(s), s.line): number for number, s in enumerate(ran, 1)}
     width, bottom = WIDTH / len(blocks), 0.0
     for n, (name, thread) in enumerate(zip(schedule.names, moment.threads, strict=True)):
@@ -158,6 +170,7 @@ def _scene(
             for line, text in [(None, f"# {block}")] if isinstance(block, str) else block:
                 is_next = at == (block, line)
                 gutter = f"{'▸' if is_next else order.get((n, block, line), ''):>2} "
+                text += "  # leaving it" * (is_next and step is not None and _is_leaving(step))
                 column.row(text, gutter, marked=is_next, fill="ink" if line else "soft")
         column.y += 4
         column.variables(thread.variables, before.threads[n].variables)

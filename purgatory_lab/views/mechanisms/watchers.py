@@ -189,7 +189,7 @@ class _Watchers(Lists):
 
     def actions(self) -> Actions:
         return {
-            "Park on all three": partial(self._park, KEYS),
+            "Park on all": partial(self._park, KEYS),
             f"Park on {KEYS[2]}": partial(self._park, KEYS[2:]),
             **{f"Append to {name}": partial(self.append, name) for name in KEYS},
         }
@@ -205,6 +205,6 @@ class _Watchers(Lists):
 
 
 def lists_and_timer(parts: Parts | None = None) -> Player:
-    everywhere = "Park on all three"
+    everywhere = "Park on all"
     tour = everywhere, "Append to orders-1", "Park on orders-2", everywhere
     return played(_Watchers, parts, tour)
