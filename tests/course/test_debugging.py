@@ -68,31 +68,26 @@ def test_a_draft_timer_that_never_moves_on_ends_the_simulation(workspace):
 
 def test_a_failing_race_opens_at_its_failing_schedule(workspace):
     save(workspace, *UNLOCKED)
-    board = open_failure("force_complete").children[1].children[1].value
-    assert "The request was answered 2 times." in board
-    assert board.count("self.completed_flag = True") == 2
+    film = open_failure("force_complete").film
+    assert "The request was answered 2 times." in film.says
+    assert "".join(film.words()).count("self.completed_flag = True") == 2
 
 
 def test_any_other_failure_opens_line_by_line_with_its_variables(workspace):
     save(workspace, *BROKEN_RING)
-    heading, controls, board = open_failure("wheel_cancel").children
-    assert "a, b and c, and b is cancelled" in heading.value
-    assert "broken" not in board.value
-    slider = controls.children[-1]
-    slider.value = slider.max
-    assert "cancel gives back True" in board.value
-    assert "again (broken)" in board.value
+    film = open_failure("wheel_cancel").film
+    assert "a, b and c, and b is cancelled" in film.title
+    assert "broken" not in "".join(film.words(0))
+    assert "cancel gives back True" in film.frames[-1].says
+    assert "(broken)" in "".join(film.words(-1))
 
 
 def test_a_kernels_compiled_helper_is_stepped_into(workspace):
     helper = "@njit\ndef one():\n    return 2\n@njit\n"
     save(workspace, "kernel_place", "@njit\n", helper, "level += 1", "level += one()")
-    _, controls, board = open_failure("kernel_place").children
-    seen = ""
-    for step in range(controls.children[-1].max):
-        controls.children[-1].value = step + 1
-        seen += board.value
-    assert "one gives back 2" in seen and "enqueue(wheel" in board.value
+    film = open_failure("kernel_place").film
+    assert any("one gives back 2" in frame.says for frame in film.frames)
+    assert "enqueue(wheel" in "".join(film.words(-1))
 
 
 def test_an_endless_loop_opens_too_and_a_right_answer_has_nothing_to_open(workspace):
@@ -102,7 +97,7 @@ def test_an_endless_loop_opens_too_and_a_right_answer_has_nothing_to_open(worksp
         "tick_ms *= self.slots",
         "tick_ms *= 1\n            assert level < 10**5",
     )
-    assert "the first 300 steps" in open_failure("wheel_add").children[0].value
+    assert "the first 300 steps" in open_failure("wheel_add").film.title
     save(workspace, "warm_up")
     with pytest.raises(CourseError, match="no failure"):
         open_failure("warm_up")

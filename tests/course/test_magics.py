@@ -32,10 +32,9 @@ class Kernel:
         return self.run(f"%%exercise warm_up\n{text}")
 
     def press(self):
-        """The newest button. Returns what is then below it."""
-        row, result = self.widgets[-1].children
-        row.children[0].click()
-        return result.value
+        """The newest button. Returns the film that takes its place."""
+        self.widgets[-1].receive({"press": self.widgets[-1].label})
+        return self.widgets[-1].player.film
 
 
 @pytest.fixture
@@ -50,11 +49,8 @@ def test_a_learners_text_stays_text(kernel, workspace):
     verdict = kernel.run(cell, "text/html")
     assert "failed" in verdict and "&lt;img" in verdict and "<img" not in verdict
     assert b"<img" in workspace.read(WARM_UP)
-    box = kernel.widgets[-1]
-    box.children[0].children[0].click()
-    _, controls, board = box.children[0].children
-    controls.children[0].click()
-    assert "&lt;img" in board.value and "<img" not in board.value
+    drawn = str(kernel.press().as_data()["looks"])
+    assert "&lt;img" in drawn and "<img" not in drawn
 
 
 def test_a_missing_or_mistyped_name_is_named_and_a_bare_hint_is_for_the_last_exercise(kernel):
@@ -119,5 +115,5 @@ def test_an_old_answer_pasted_back_gets_its_own_verdict(kernel, workspace, edite
     assert "✗" not in shown
     if edited_since:
         (workspace.root / WARM_UP.file).write_bytes(b"newer = 1")
-    assert ("Nothing was saved" if edited_since else "✓ warm_up: passed") in kernel.press()
+    assert ("Nothing was saved" if edited_since else "This cell is saved") in kernel.press().caption
     assert workspace.read(WARM_UP) == (b"newer = 1" if edited_since else RIGHT.encode())

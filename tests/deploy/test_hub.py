@@ -78,7 +78,7 @@ def test_each_learner_gets_a_workspace_of_their_own(hub, tmp_path, cli):
             run_menu(page, "Run All Cells")
         for page, status in zip(pages, ("passed", "failed", "not started"), strict=True):
             expect(page.get_by_text(f"warm_up: {status}")).to_be_attached()
-            expect(page.locator("img.widget-image")).to_have_js_property("naturalWidth", 920)
+            expect(page.locator(".pl-title", has_text="Produces park for")).to_be_attached()
         for server in process.children():
             family = [server, *server.children(recursive=True)]
             print(server.name(), [member.memory_info().rss // 2**20 for member in family], "MiB")

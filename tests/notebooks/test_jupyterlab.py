@@ -1,44 +1,28 @@
-import contextlib
-import os
-import re
-import subprocess
-import sys
-import threading
+"""The course in JupyterLab, used as a learner uses it."""
 
+import re
+
+import nbformat
+import pytest
 from playwright.sync_api import expect
 
-from purgatory_lab.course.catalogue import exercises
-from tests.browser import PATIENCE_MS, new_page
-from tests.programs import kill_family
+from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.exercise import material
+from tests.browser import accessibility_faults, jupyterlab, new_page, run_menu, type_exercise
+
+NO_KERNEL = "These controls have no kernel behind them"
 
 
-@contextlib.contextmanager
-def jupyterlab(root, home):
-    """Runs `start`, and gives the link that it prints."""
-    places = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
-    command = [sys.executable, "-m", "purgatory_lab", "start", root, "--no-browser", "--port", "0"]
-    environment = os.environ | {name: str(home / name) for name in places}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            links = (
-                re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+", line) for line in server.stderr
-            )
-            link = next(filter(None, links))[0]
-            threading.Thread(target=server.stderr.read, daemon=True).start()
-            yield link
-        finally:
-            kill_family(server)
+def open_with_cells(page, link):
+    page.goto(link)
+    expect(page.get_by_text(re.compile(r"\| Idle"))).to_be_visible()
+    run_menu(page, "Run All Cells")
 
 
-def run_menu(page, item):
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator(".lm-Menu").get_by_text(item, exact=True).click()
-
-
-def type_exercise(page, name, answer):
-    page.locator(".jp-CodeCell .cm-content", has_text=f"%%exercise {name}").click()
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.insert_text(f"%%exercise {name}\n{answer}")
+def write_cells(workspace, *sources):
+    notebook = nbformat.read(material() / chapters()[0], 4)
+    notebook.cells = [*map(nbformat.v4.new_code_cell, sources)]
+    nbformat.write(notebook, workspace.root / chapters()[0])
 
 
 def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_path):
@@ -47,7 +31,6 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
         if each is exercise or each.chapter > 9:
             solved.save(each, each.starter.read_bytes())
     answer = exercise.solution.read_text(encoding="utf-8") + "# typed in the cell\n"
-    expect.set_options(timeout=PATIENCE_MS)
     with new_page() as page, jupyterlab(solved.root, tmp_path) as link:
         page.goto(link)
         expect(page.get_by_role("heading", name="9. The broker")).to_be_visible()
@@ -62,13 +45,11 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
             re.compile(r"delayed_produce.*wake_ups\..*The library's: none", re.S)
         )
         expect(page.get_by_text("Using your tuning.")).to_be_attached()
-        picture = cell.locator("img.widget-image")
-        for label in ("fetch.min.bytes", "fetch.max.wait.ms", "follower lag"):
-            before = picture.screenshot()
-            source = picture.get_attribute("src")
-            cell.locator(".widget-slider", has_text=label).get_by_role("slider").press("ArrowLeft")
-            expect(picture).not_to_have_attribute("src", source)
-            assert picture.screenshot() != before
+        title = cell.locator(".pl-title")
+        for label in ("fetch.max.wait.ms", "fetch.min.bytes", "follower lag"):
+            before = title.inner_text()
+            cell.get_by_role("slider", name=label).press("Home")
+            expect(title).not_to_have_text(before)
         expect(page.get_by_text("Jupyter news")).to_have_count(0)
 
         # Run All has put the saved answer in a cell that held the starter.
@@ -77,3 +58,95 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
         cell.get_by_role("slider").first.press("ArrowRight")
         expect(cell).to_contain_text("Out of date: you have changed wake_ups")
         expect(cell).not_to_contain_text("Yours")
+
+
+@pytest.mark.slow
+def test_a_picture_plays_answers_clicks_and_keeps_its_keys(workspace, tmp_path):
+    write_cells(
+        workspace,
+        "from purgatory_lab.views import *\none_consumer()",
+        "predict('It takes', 437, 'ms')",
+        "produce_explorer()",
+        "drill(2)",
+    )
+    tall = {"width": 1280, "height": 2400}
+    with new_page(viewport=tall) as page, jupyterlab(workspace.root, tmp_path) as link:
+        open_with_cells(page, link)
+        machine, guess, produces, drill = (page.locator(".pl").nth(n) for n in range(4))
+        clock = machine.locator(".pl-clock")
+        machine.get_by_role("button", name="Produce a record").click()
+        machine.get_by_label("Speed").select_option("16×")
+        expect(clock).to_have_text("20 ms")
+        machine.get_by_role("slider", name="Event").press("Home")
+        machine.get_by_role("button", name="Next event").click()
+        expect(machine.locator(".pl-says")).to_have_text("A handler takes fetch C.")
+        machine.locator(".pl-sprite[data-note]").click()
+        expect(machine.locator(".pl-note")).to_contain_text("The append of P1 releases it")
+        machine.get_by_role("button", name="Play").click()
+        expect(clock).to_have_text("20 ms")
+
+        assert "437" not in guess.inner_html()
+        guess.get_by_role("textbox").fill("soon")
+        guess.get_by_role("textbox").press("Enter")
+        expect(guess).to_contain_text("Type one number")
+        guess.get_by_role("textbox").fill("1,500 ms")
+        guess.get_by_role("textbox").press("Enter")
+        expect(guess).to_have_text("It takes 437 ms. You said 1,500.")
+
+        produces.get_by_role("radio", name="all").press("ArrowLeft")
+        expect(produces.locator(".pl-title")).to_contain_text("Median RemoteTimeMs: 0")
+        for key in "ArrowDown", "a", "b":
+            drill.get_by_role("combobox", name="The cause").press(key)
+        expect(drill.locator(".pl-caption")).to_contain_text(re.compile("^(No|Yes)"))
+        expect(drill.get_by_role("combobox", name="The cause")).to_be_focused()
+        expect(page.locator(".jp-CodeCell")).to_have_count(4)
+
+        page.emulate_media(reduced_motion="reduce")
+        machine.get_by_role("button", name="Wait 200 ms").click()
+        expect(clock).to_have_text("220 ms")
+        expect(machine.locator(".pl-sprite").first).to_have_css("transition-duration", "0s")
+        assert accessibility_faults(page, tmp_path) == []
+
+
+@pytest.mark.slow
+def test_after_a_restart_and_the_next_day_it_says_what_to_run(workspace, tmp_path):
+    exercise = exercises()["warm_up"]
+    write_cells(
+        workspace,
+        "%load_ext purgatory_lab\nfrom purgatory_lab.views import *",
+        "predict('It takes', 437, 'ms')",
+        "purge_explorer()",
+        f"%%exercise warm_up\n{exercise.starter.read_text(encoding='utf-8')}",
+    )
+    with new_page(viewport={"width": 1280, "height": 1600}) as page:
+        picture = page.locator(".pl").nth(1)
+        slider = picture.get_by_role("slider", name="partitions")
+        with jupyterlab(workspace.root, tmp_path) as link:
+            open_with_cells(page, link)
+            page.get_by_role("button", name="Skip").click()
+            slider.press("End")
+            expect(picture).to_contain_text("reaches 20,020")
+            with page.expect_response(
+                lambda response: response.request.method == "PUT" and ".ipynb" in response.url
+            ):
+                page.keyboard.press("ControlOrMeta+s")
+            page.get_by_role("button", name=re.compile("^Restart the kernel( \\(|$)")).click()
+            page.get_by_role("dialog").get_by_role("button", name="Restart").click()
+            expect(picture).to_contain_text(NO_KERNEL)
+            expect(slider).to_be_disabled()
+            page.goto("about:blank")
+        with jupyterlab(workspace.root, tmp_path) as link:
+            page.goto(link)
+            expect(picture).to_contain_text(NO_KERNEL)
+            expect(picture).to_contain_text("reaches 20,020")
+            expect(page.get_by_text("It takes 437 ms.")).to_be_visible()
+            expect(page.get_by_text("Error displaying widget")).to_have_count(0)
+
+            type_exercise(page, "warm_up", exercise.solution.read_text(encoding="utf-8"))
+            page.keyboard.press("ControlOrMeta+Enter")
+            expect(page.get_by_text("✓ warm_up: passed")).to_be_visible()
+            page.locator(".cm-content", has_text="purge_explorer").press("ControlOrMeta+Enter")
+            expect(page.get_by_text("Run All Above Selected Cell")).to_be_visible()
+            run_menu(page, "Run All Cells")
+            expect(picture).to_contain_text("reaches 10,010")
+            expect(slider).to_be_enabled()

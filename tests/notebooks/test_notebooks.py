@@ -33,6 +33,15 @@ def test_cells_and_walk_throughs_equal_the_files(chapter):
     assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
 
 
+@every_chapter
+def test_a_code_host_can_show_it_and_each_prediction_has_its_question_for_a_slide(chapter):
+    assert (material() / chapters()[chapter]).stat().st_size < 1_000_000
+    cells = [cell for cell in shipped(chapter).cells if cell.cell_type == "code"]
+    assert all("?" in cell.metadata.get("slide", "") for cell in cells if "predict(" in cell.source)
+    kinds = {kind for cell in cells for output in cell.outputs for kind in output.get("data", ())}
+    assert "image/svg+xml" in kinds and not [kind for kind in kinds if "widget" in kind]
+
+
 @pytest.mark.parametrize("third", range(3))
 def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, third):
     """Several at a time, because nbval takes three seconds to start."""

@@ -190,7 +190,7 @@ def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
     output = cli("explain", input=line).stdout
     assert "[red]<img src=x>" in output and "\x1b" not in output
     box = views.dump_box(line)
-    box.button.click()
+    box.button.receive({"press": "Explain"})
     assert "&lt;img src=x&gt;" in box.result.value and "<img" not in box.result.value
     upload = {"name": "<b>.gz", "content": memoryview(gzip.compress(STOCK.encode()))}
     box.upload.value = (upload | {"type": "", "size": 1, "last_modified": datetime.now(UTC)},)
@@ -199,19 +199,18 @@ def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
 
 @pytest.mark.parametrize("number", range(1, len(DRILLS) + 1))
 def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(number):
-    drill, widget = DRILLS[number - 1], views.drill(number)
-    widget.cause.value = next(cause for cause in Cause if cause is not drill.cause)
-    assert widget.live.panel not in widget.widget.children
-    widget.cause.value = drill.cause
-    assert "Not met yet" in widget.live.caption.value
+    drill, player = DRILLS[number - 1], views.drill(number)
+    wrong = player.set(cause=next(c for c in Cause if c is not drill.cause).value[0])
+    assert set(wrong.hidden) == {"view", *drill.levers} and wrong.caption.startswith("No")
+    assert "really happening" not in player.set(view="the trace").title
+    film = player.set(cause=drill.cause.value[0])
+    assert not film.hidden and "not met yet" in film.caption and "really happening" in film.title
     outcomes = []
     for name, values in drill.levers.items():
-        widget.live.controls[name].value = values[1] if drill.cause is Cause.IDLE else values[-1]
-        outcomes.append(">Met." in widget.live.caption.value)
-        widget.live.controls[name].value = values[0]
+        film = player.set(**{name: values[1] if drill.cause is Cause.IDLE else values[-1]})
+        outcomes.append("It is met." in film.caption)
+        player.set(**{name: values[0]})
     assert set(outcomes) == {True, False}
-    widget.show_trace.click()
-    assert bytes(widget.widget.children[-1].value).startswith(b"\x89PNG")
 
 
 @pytest.mark.slow

@@ -292,17 +292,17 @@ def test_starting_again_leaves_no_thread_or_port_behind():
 def test_the_live_dashboard_shows_what_is_parked_and_sets_the_lag(start):
     server, connect = start()
     live = views.live_dashboard(server)
-    live.controls["lag"].value = 800
+    live.set(lag_ms=800)
     assert server.follower_lag_ms == 800
     server.set_follower_lag(10**8)
     connect().send(produce_frame(batch(b"a")))
     until_parked(server, "Produce", 1)
-    live.controls["play"].value = 1
-    assert "Produce 1," in live.picture.title
-    assert "producers" in [label.get_text() for label in live.picture.requests.get_yticklabels()]
+    live.receive({"poll": True})
+    assert "Produce 1," in live.film.title
+    assert any(name.startswith("P") for name in live.film.sprites())
     server.close()
-    live.controls["play"].value = 2
-    assert "has stopped" in live.picture.title
+    live.receive({"poll": True})
+    assert "has stopped" in live.film.title
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends Ctrl-C as a signal")

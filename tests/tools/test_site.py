@@ -1,13 +1,22 @@
 from html.parser import HTMLParser
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
 from purgatory_lab.course.catalogue import chapters, exercises
-from tests.browser import PATIENCE_MS, new_page
+from tests.browser import accessibility_faults, new_page
 
 pytestmark = pytest.mark.slow
+
+TOO_TALL = """Reveal.getSlides().filter((slide) => {
+    const { h, v } = Reveal.getIndices(slide);
+    Reveal.slide(h, v);
+    const listings = [...slide.querySelectorAll("pre code")];
+    const clipped = listings.some((code) => code.scrollHeight > code.clientHeight + 1);
+    return clipped || slide.scrollHeight > 730;
+}).map((slide) => slide.textContent.trim().slice(0, 70))"""
 
 
 class Page(HTMLParser):
@@ -43,21 +52,34 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
     decks = "".join(path.read_text(encoding="utf-8") for path in (site / "slides").glob("*.html"))
     assert decks.count("Your turn:") == len(exercises())
 
-    expect.set_options(timeout=PATIENCE_MS)
     with new_page(offline=True) as page:
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((site / "notebooks" / "09_broker.html").as_uri())
-        picture = page.locator(".sliders img")
-        for slider in page.get_by_role("slider").all():
-            before = picture.get_attribute("alt")
-            slider.press("End")
-            expect(picture).not_to_have_attribute("alt", before)
-            expect(picture).to_have_js_property("naturalWidth", 920)
+        dashboard = page.locator(".pl", has_text="Produces park for")
+        title, lag = dashboard.locator(".pl-title"), dashboard.get_by_role("slider", name="lag")
+        for name in ("fetch.max.wait.ms", "fetch.min.bytes", "follower lag"):
+            before = title.inner_text()
+            dashboard.get_by_role("slider", name=name).press("Home")
+            expect(title).not_to_have_text(before)
+        page.goto((site / "index.html").as_uri())
+        page.go_back()
+        assert lag.get_attribute("aria-valuetext") == ["0", "100"][int(lag.input_value())]
         answer = page.get_by_text("Fetches on quiet partitions")
         expect(answer).to_be_hidden()
         page.get_by_text("Answer", exact=True).first.click()
         expect(answer).to_be_visible()
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        for number, name in chapters().items():
+            page.emulate_media(color_scheme=("light", "dark")[number % 2])
+            page.goto((site / name).with_suffix(".html").as_uri())
+            expect(page.locator(".pl-stored > .pl")).to_have_count(
+                page.locator(".pl-stored").count()
+            )
+            assert accessibility_faults(page, tmp_path) == [], name
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+        page.set_viewport_size({"width": 1280, "height": 720})
 
         page.goto((site / "search.html").as_uri() + "?q=cascade")
         expect(page.locator(".search a", has_text="Timing wheels").first).to_be_visible()
@@ -65,5 +87,12 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
         page.goto((site / "slides" / "01_blocking_threads.html").as_uri())
         expect(page.locator(".reveal.ready")).to_be_attached()
         page.keyboard.press("ArrowRight")
-        expect(page.locator("section.present").last).to_contain_text("Predict")
+        expect(page.locator("section.present").last).to_contain_text("this chapter")
+        for name in chapters().values():
+            page.goto((site / "slides" / f"{Path(name).stem}.html").as_uri())
+            expect(page.locator(".reveal.ready")).to_be_attached()
+            expect(page.locator(".pl-stored > .pl")).to_have_count(
+                page.locator(".pl-stored").count()
+            )
+            assert page.evaluate(TOO_TALL) == [], name
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []

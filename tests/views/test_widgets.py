@@ -1,19 +1,20 @@
 """Every control goes to both ends, and the data that was drawn must answer to it."""
 
+import json
+import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
-from matplotlib.colors import to_hex
 
-from purgatory_lab import DelayedOperation, HeapTimer, views
+from purgatory_lab import HeapTimer, views
 from purgatory_lab.broker import Parts
-from purgatory_lab.races.scenarios import event_against_timeout
-from purgatory_lab.views.picture import BACKLOG, BLOCKED, COMPLETED, EXPIRED, QUEUED
-from tests.races.test_races import Unlocked
+from purgatory_lab.course.exercise import material
+from purgatory_lab.course.saving import drop_unseen_widgets
+from purgatory_lab.views.drawing.shapes import WIDTH, Box, Text, ungrouped
 
 WIDGETS = [
     views.handler_pool,
-    views.wheel_stepper,
     views.purge_explorer,
     views.produce_explorer,
     views.fetch_explorer,
@@ -22,151 +23,143 @@ WIDGETS = [
 ]
 
 
-def move(live, **values):
-    for name, value in values.items():
-        live.controls[name].value = value
-    return live.picture
+def boxes(film, fill):
+    return [s for s in ungrouped(film.backdrop) if isinstance(s, Box) and s.fill == fill]
 
 
-def marks(axes, colour):
-    lines = [line for line in axes.lines if line.get_transform() == axes.transData]
-    return [tuple(xy) for line in lines if line.get_color() == colour for xy in line.get_xydata()]
-
-
-def span_ms(axes, colour):
-    return sum(
-        path.get_extents().width
-        for shapes in axes.collections
-        if len(shapes.get_facecolor()) and to_hex(shapes.get_facecolor()[0]).upper() == colour
-        for path in shapes.get_paths()
-    )
-
-
-@pytest.mark.parametrize("make", WIDGETS)
-def test_a_redraw_over_kept_legends_has_the_pixels_of_a_whole_drawing(make):
-    live = make()
-    control = next(iter(live.controls.values()))
-    control.index = 0 if control.index else 1
-    canvas = live.picture.canvas
-    quick = bytes(canvas.buffer_rgba())
-    canvas.draw()
-    assert quick == bytes(canvas.buffer_rgba())
+def width_of(film, fill):
+    return sum(box.width for box in boxes(film, fill))
 
 
 @pytest.mark.parametrize("make", WIDGETS)
 def test_each_control_changes_the_picture_and_coming_back_restores_it(make):
-    live = make()
+    player = make()
     if make is views.produce_explorer:
-        move(live, follower_lag_ms=1500)  # so that the ISR shrinks, and its minimum matters
-    first = bytes(live.image.value)
-    for name, control in live.controls.items():
-        start, pictures = control.index, []
-        for end in (0, len(control.options) - 1):
-            control.index = end
-            assert "failed:" not in live.caption.value
-            pictures.append(bytes(live.image.value))
-            title = live.picture.figure.texts[0].get_window_extent()
-            assert title.x1 <= live.picture.figure.bbox.x1, live.picture.title
+        player.set(follower_lag_ms=1500)  # so that the ISR shrinks, and its minimum matters
+    first = player.film.still()
+    for name, control in player.controls.items():
+        start, pictures = control.value, []
+        for end in control.options[0], control.options[-1]:
+            film = player.set(**{name: end})
+            pictures.append(film.still())
+            ElementTree.fromstring(pictures[-1])
+            texts = [s for s in ungrouped(film.backdrop) if isinstance(s, Text)]
+            assert all(0 <= s.x <= WIDTH and 0 <= s.y <= film.height for s in texts)
         assert pictures[0] != pictures[1], name
-        control.index = start
-        assert bytes(live.image.value) == first, name
-    assert {"image/png", "text/plain"} < set(live._repr_mimebundle_()[0])
+        assert player.set(**{name: start}).still() == first, name
+    assert {"image/svg+xml", "text/plain"} < set(player._repr_mimebundle_())
 
 
 def test_requests_queue_only_when_blocked_ones_fill_the_pool():
-    live = views.handler_pool()
+    player = views.handler_pool()
     for roomy in ({"clients": 1}, {"clients": 9, "handlers": 24}, {"handlers": 8, "mode": "park"}):
-        assert span_ms(move(live, **roomy).clients, QUEUED) < 5
-    assert span_ms(live.picture.handlers, BLOCKED) == 0
-    assert span_ms(move(live, mode="block").clients, QUEUED) > 500
-    assert span_ms(move(live, load="acks=all", mode="park").clients, QUEUED) < 5
-    assert marks(move(live, mode="block", load="acks=all").clients, EXPIRED)
-
-
-def test_a_timer_cascades_down_the_levels_and_fires_on_time():
-    frames = views.wheel_frames(deadlines_ms=[150])
-    assert [(f.now_ms, f.places.get(150), f.fired) for f in frames] == [
-        (0, (2, 2), []),
-        (128, (1, 2), []),
-        (144, (0, 6), []),
-        (150, None, [150]),
-    ]
-    assert move(views.wheel_stepper(), now_ms=128).title == "At 128 ms: timer 150 cascades"
-    with pytest.raises(ValueError, match="from 1 to 511"):
-        views.wheel_frames(deadlines_ms=[512])
+        assert re.search(r"longest wait for one is [01] ms", player.set(**roomy).title)
+    assert len(boxes(player.film, "blocked")) == 1  # in the key
+    assert width_of(player.set(mode="block"), "queued") > 300
+    assert re.match(r"Produces: \d+ expired", player.set(load="acks=all").caption)
 
 
 def test_the_sawtooth_is_the_interval_times_the_quiet_partitions():
-    live = views.purge_explorer()
-    assert "reaches 50,050," in move(live, partitions=50).title
-    assert "reaches 550," in move(live, purge_interval=10).title
-    assert "reaches 10," in move(live, partitions=10, busy=10).title
+    player = views.purge_explorer()
+    assert "reaches 20,020," in player.set(partitions=20).title
+    assert "reaches 220," in player.set(purge_interval=10).title
+    assert "reaches 10," in player.set(partitions=10, busy="all").title
     assert len(views.purge_history(purge_interval=1000).purges_s) == 2
 
 
-def test_produces_wait_for_the_follower_until_it_is_dropped():
-    live = views.produce_explorer()
-    assert min(wait for _, wait in marks(move(live, follower_lag_ms=400).waits, COMPLETED)) > 400
-    assert marks(move(live, follower_lag_ms=3000).waits, COMPLETED)[-1][1] < 5
-    assert "NOT_ENOUGH_REPLICAS" in move(live, min_insync_replicas=3).caption
-    assert {round(wait) for _, wait in marks(move(live, timeout_ms=50).waits, EXPIRED)} <= {49, 50}
-    assert not marks(move(live, acks="0").waits, EXPIRED)
+def test_every_produce_is_counted_in_the_title_and_a_refused_one_is_called_that():
+    player = views.produce_explorer()
+    film = player.set(follower_lag_ms=3000, min_insync_replicas=3)
+    total, *fates = map(int, re.findall(r"\d+", film.title.partition(".")[0]))
+    assert total == sum(fates) and "refused" in film.title
+    assert any("is refused: NOT_ENOUGH_REPLICAS" in note for note in film.notes.values())
+    assert "still waiting" in player.set(follower_lag_ms=400).title
+    assert "timed out" in player.set(timeout_ms=50).title
+    assert "timed out" not in player.set(acks="0").title
+
+
+def test_each_stretch_of_the_isr_has_a_band_of_its_own():
+    run = views.produce_run(follower_lag_ms=1500)
+    film = views.produce_explorer().set(follower_lag_ms=1500)
+    bands = [note for name, note in film.notes.items() if name.startswith("ISR")]
+    assert len(bands) == len(run.trace.isr_changes) + 1 > 1
 
 
 def test_each_fetch_ends_on_its_bytes_or_on_its_deadline():
-    live = views.fetch_explorer()
-    assert min(size for _, size in marks(live.picture.ends, COMPLETED)) == 5000
-    assert max(size for _, size in marks(live.picture.ends, EXPIRED)) < 5000
-    assert not marks(move(live, rate=50).ends, EXPIRED)
-    assert not marks(move(live, min_bytes=100_000).ends, COMPLETED)
-    assert {round(wait) for wait, _ in marks(move(live, max_wait_ms=10).ends, EXPIRED)} <= {9, 10}
+    player = views.fetch_explorer()
+    assert "expired" not in player.set(rate=50).caption
+    assert re.fullmatch(r"Consumer fetches: \d+ expired\.", player.set(min_bytes=100_000).caption)
+    assert player.set(rate=0).title.startswith("2.0 consumer fetches a second")
 
 
-def test_the_dashboards_sliders_move_the_bars_and_the_backlog():
-    live = views.dashboard()
+def test_the_consumers_settings_move_only_the_consumers_bar():
+    player = views.dashboard()
 
-    def medians(**values):
-        return [bar.get_width() for bar in move(live, **values).remote.patches]
+    def bars(**values):
+        film = player.set(**values)
+        return [round(box.width) for box in boxes(film, "parked") if box.x > 700]
 
-    assert medians(min_bytes=100_000, max_wait_ms=1000, follower_lag_ms=0)[:2] == [2, 1000]
-    assert medians(min_bytes=1)[1] < 100
-    assert max(size for _, size in marks(live.picture.produce, BACKLOG)) == 0
-    assert medians(follower_lag_ms=800)[0] > 800
-    assert max(size for _, size in marks(live.picture.produce, BACKLOG)) > 20
+    produce, consumer, follower = bars(min_bytes=100_000, max_wait_ms=1000)
+    assert "1,000" in player.film.words()
+    after = bars(max_wait_ms=100)
+    assert (after[0], after[2]) == (produce, follower) and after[1] < consumer / 5
+    assert bars(follower_lag_ms=800)[0] > 4 * produce
 
 
-def test_a_run_that_fails_says_so_under_the_picture():
+def test_a_request_travels_through_the_machine_and_a_click_tells_its_story():
+    film = views.dashboard().film
+    name = next(name for name in film.tracks if name.startswith("P5 "))
+    stops = [sprite for _, sprite in film.tracks[name] if sprite]
+    states = [*dict.fromkeys(sprite.look[0].fill for sprite in stops)]
+    assert states == ["paper", "ink", "parked", "released"]
+    assert any(s.note.startswith("It needs a high watermark of 5,") for s in stops)
+    assert re.search(r"The fetch from F\d releases it .* RemoteTimeMs of \d+", film.notes[name])
+
+
+@pytest.mark.parametrize("at_ms", [0, 700, 2200])
+def test_a_glimpse_has_the_requests_that_the_whole_film_has_then(at_ms):
+    def requests(film, frame):
+        return {name for name in film.sprites(frame) if re.match(r"(P\d+|F\d|C) ", name)}
+
+    player = views.dashboard()
+    whole = player.set(follower_lag_ms=200)
+    frame = max(n for n, each in enumerate(whole.frames) if each.at_ms <= at_ms)
+    assert requests(player.set(at_ms), -1) == requests(whole, frame) != set()
+
+
+def test_a_run_that_fails_says_so_above_the_picture_that_it_leaves():
     timers = [HeapTimer() for _ in range(3)]
-    live = views.dashboard(replace(Parts(), timer=timers.pop))
-    move(live, min_bytes=1)
-    assert "This run failed: IndexError" in live.caption.value
+    player = views.dashboard(replace(Parts(), timer=timers.pop))
+    before = player.as_data()
+    player.receive({"places": {"min_bytes": 0}})
+    after = player.as_data()
+    assert "IndexError" in after["problem"]
+    assert (after["film"], after["controls"]) == (before["film"], before["controls"])
 
 
-def test_the_stepper_breaks_the_code_by_hand_or_finds_the_way():
-    stepper = views.race_stepper(event_against_timeout(Unlocked), [Unlocked])
-    while stepper.schedule.next_steps:
-        for button in stepper.thread_buttons:
-            if not button.disabled:
-                button.click()
-    assert "answered 2 times" in stepper.board.value
-    stepper.back.click()
-    assert "answered" not in stepper.board.value
-    stepper.restart.click()
-    assert stepper.schedule.steps == []
-    stepper.finish.click()
-    assert "ends well" in stepper.board.value
-    stepper.search.click()
-    assert "answered 2 times" in stepper.board.value
-
-
-def test_the_stepper_never_calls_a_search_a_proof():
-    stepper = views.race_stepper(event_against_timeout(DelayedOperation), [DelayedOperation])
-    stepper.search.click()
-    assert "at most 2 preemptions. That is evidence, not proof" in stepper.board.value
-
-
-def test_a_prediction_is_drawn_beside_the_result():
-    (axes,) = views.compare("It took", 5, 400, "ms").figure.axes
-    assert [bar.get_width() for bar in axes.patches] == [5, 400]
+def test_a_prediction_keeps_its_result_out_of_sight():
+    still = views.predict("It <took>", 400, "ms").still()
+    assert "400" not in still["text/plain"]
+    summary, _, folded = still["text/html"].partition("</summary>")
+    assert "400" not in summary and "details open" not in summary and "It &lt;took&gt; 400 ms" in folded
+    assert "400 ms. You said 5." in views.compare("It took", 5, 400, "ms").still()["text/plain"]
     with pytest.raises(ValueError, match="a number of ms"):
         views.compare("It took", "5 ms", 400, "ms")
+
+
+def test_a_chart_takes_its_ink_from_the_theme_and_has_words():
+    film = views.bars("Sizes", {"one": 1, "two": 2}, "bytes").as_data()["film"]
+    assert "var(--pl-ink" in film["backdrop"] and "two" in film["alt"]
+
+
+def test_the_readmes_picture_is_the_dashboard():
+    shipped = (material() / "docs" / "machine.svg").read_text(encoding="utf-8")
+    assert shipped == views.dashboard().film.still(), "run `make notebooks`"
+
+
+def test_a_notebook_is_saved_with_only_the_widgets_that_it_shows():
+    state = {"box": {"children": ["IPY_MODEL_inner"]}, "inner": {"a": 1}, "stale": {"a": 2}}
+    widgets = {"application/vnd.jupyter.widget-state+json": {"state": state}}
+    notebook = {"cells": [{"model_id": "box"}], "metadata": {"widgets": widgets}}
+    drop_unseen_widgets({"type": "notebook", "content": notebook})
+    assert "inner" in json.dumps(notebook) and "stale" not in json.dumps(notebook)

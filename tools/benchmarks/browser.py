@@ -36,7 +36,7 @@ _WATCH = """(cell) => {
 
 def slider() -> str:
     # By name, because the tests' helpers are not typed.
-    lab: Any = importlib.import_module("tests.notebooks.test_jupyterlab")
+    lab: Any = importlib.import_module("tests.browser")
     with tempfile.TemporaryDirectory() as folder:
         workspace, v4 = Workspace(Path(folder, "work")), importlib.import_module("nbformat.v4")
         workspace.refresh()
