@@ -131,7 +131,7 @@ def test_after_a_restart_and_the_next_day_it_says_what_to_run(workspace, tmp_pat
             ):
                 page.keyboard.press("ControlOrMeta+s")
             page.get_by_role("button", name=re.compile("^Restart the kernel( \\(|$)")).click()
-            page.get_by_role("dialog").get_by_role("button", name="Restart").click()
+            page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
             expect(picture).to_contain_text(NO_KERNEL)
             expect(slider).to_be_disabled()
             page.goto("about:blank")

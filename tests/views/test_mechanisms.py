@@ -7,7 +7,7 @@ import pytest
 from purgatory_lab import DelayedOperation, views
 from purgatory_lab.course import drafts, my_answer, my_parts
 from purgatory_lab.races.scenarios import event_against_timeout
-from purgatory_lab.timers.kernels import compiled
+from purgatory_lab.timers.kernels import uncompiled_kernels
 from tests.course.answers import save
 from tests.races.test_races import Unlocked
 
@@ -103,7 +103,7 @@ def test_a_freed_row_is_used_again_and_its_old_handle_is_stale(workspace):
     presses = "Add, due in 7 ms", "Cancel A", "Add, due in 7 ms", "Cancel A"
     assert views.node_array().press(*presses).says == "Handle A is stale, and nothing changes."
     save(workspace, "kernel_cancel", "handle_of(wheel, node) == handle", "True")
-    kernels = compiled()._replace(cancel=my_answer("kernel_cancel", draft=True))
+    kernels = uncompiled_kernels()._replace(cancel=my_answer("kernel_cancel", draft=True))
     assert "nothing changes" not in views.node_array(kernels).press(*presses).says
 
 
