@@ -16,6 +16,7 @@ from tools.excerpts import bare, excerpt
 
 Slide = tuple[str, str]  # heading, Markdown
 
+_MOST_LINES = 28
 _QUESTION = re.compile(r"\*\*\d\.\*\* (.*?)\n\n<details.*?</summary>(.*?)</details>", re.DOTALL)
 _DRILL_ANSWER = re.compile(r"<summary>What it was</summary>(.*?)</details>", re.DOTALL)
 _LINK = re.compile(r"\[([^\]]+)\]\([^)]+\)")
@@ -43,14 +44,14 @@ def _slides(cells: list[Any]) -> Iterator[Slide]:
             yield from _of_code(cell, section)
         elif name := cell.metadata.get("walkthrough"):
             solution = exercises()[name].solution.read_text(encoding="utf-8")
-            yield f"One way: `{name}`", f"```python\n{bare(solution)}\n```"
+            yield from _listings(f"One way: `{name}`", bare(solution))
         else:
             for text in re.split(r"^(?=###? )", cell.source, flags=re.MULTILINE):
                 if heading := re.match(r"###? (.*)", text):
                     section, text = heading[1], text[heading.end() :]
                 yield from _of_prose(text, section)
             for name in cell.metadata.get("shows", ()):
-                yield f"Given: `{name}`", f"```python\n{excerpt([name])}\n```"
+                yield from _listings(f"Given: `{name}`", excerpt([name]))
 
 
 def _of_prose(text: str, section: str) -> Iterator[Slide]:
@@ -70,7 +71,7 @@ def _of_code(cell: Any, section: str) -> Iterator[Slide]:
         exercise = exercises()[found[1]]
         starter = re.split(r"^(?=@|class |def )", cell.source, maxsplit=1, flags=re.MULTILINE)[1]
         skipped = "" if exercise.track is Track.SHORT else " (a short workshop skips it)"
-        yield f"Your turn: {exercise.title}{skipped}", f"```python\n{starter}\n```"
+        yield from _listings(f"Your turn: {exercise.title}{skipped}", starter)
     line = cell.metadata.get("slide", "")
     for output in cell.outputs:
         if (html := output.get("data", {}).get("text/html", "")).startswith(
@@ -79,4 +80,16 @@ def _of_code(cell: Any, section: str) -> Iterator[Slide]:
             yield "Predict" if "predict(" in cell.source else section, f"{line}\n\n{html}"
     if "show_symptom(" in cell.source:
         printed = "".join(output.get("text", "") for output in cell.outputs)
-        yield section, f"```text\n{printed}```"
+        yield from _listings(section, printed, "text")
+
+
+def _listings(heading: str, text: str, language: str = "python") -> Iterator[Slide]:
+    """A long one is cut between its definitions, or its paragraphs."""
+    pages = [""]
+    for part in re.split(r"(?<=\n\n)(?=\S|    (?:def |@))", text):
+        if pages[-1] and (pages[-1] + part).count("\n") > _MOST_LINES:
+            pages.append("")
+        pages[-1] += part
+    for number, page in enumerate(pages):
+        title = f"{heading.removeprefix('Your turn: ')}, continued" if number else heading
+        yield title, f"```{language}\n{page.rstrip()}\n```"

@@ -141,7 +141,11 @@ def test_a_prediction_keeps_its_result_out_of_sight():
     still = views.predict("It <took>", 400, "ms").still()
     assert "400" not in still["text/plain"]
     summary, _, folded = still["text/html"].partition("</summary>")
-    assert "400" not in summary and "details open" not in summary and "It &lt;took&gt; 400 ms" in folded
+    assert (
+        "400" not in summary
+        and "details open" not in summary
+        and "It &lt;took&gt; 400 ms" in folded
+    )
     assert "400 ms. You said 5." in views.compare("It took", 5, 400, "ms").still()["text/plain"]
     with pytest.raises(ValueError, match="a number of ms"):
         views.compare("It took", "5 ms", 400, "ms")
