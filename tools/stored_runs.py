@@ -13,7 +13,7 @@ from typing import Any
 
 from purgatory_lab.views.drawing.player import Player, Shown
 
-_TOUR = "This is a stored run: press Play. In JupyterLab, you press the buttons yourself."
+_TOUR = "The buttons have been pressed for you: press Play. In JupyterLab, you press them."
 
 
 def store_pictures_in(folder: Path) -> None:
@@ -38,12 +38,13 @@ def _stored(shown: Shown, folder: Path) -> dict[str, Any]:
         if name is None:
             film = shown.drawn(shown.tour or (), values)
             if shown.tour:
-                film = replace(film, buttons=[], scrubs=True, poster=0, caption=_TOUR)
+                film = replace(film, buttons=[], scrubs=True, poster=0, caption="")
             name = _write(folder, film.as_data())
             drawn.append(({n: v for n, v in values.items() if n not in film.hidden}, name))
         films[",".join(map(str, places))] = name
     described = [control.as_data(name) for name, control in controls.items()]
-    return {"kind": "film", "controls": described, "problem": "", "films": films}
+    notice = _TOUR * bool(shown.tour)
+    return {"kind": "film", "controls": described, "problem": notice, "films": films}
 
 
 def _write(folder: Path, data: dict[str, Any]) -> str:

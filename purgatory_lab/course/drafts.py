@@ -11,6 +11,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
+from purgatory_lab.purgatory.guards import Unwinding
+
 MAX_STEPS = 1_000_000
 
 _local = threading.local()
@@ -20,7 +22,7 @@ class StepLimitError(RuntimeError):
     pass
 
 
-class Stopped(BaseException):
+class Stopped(Unwinding):
     """Not an Exception, so that the draft cannot catch it by accident and go round again."""
 
 

@@ -19,6 +19,7 @@ class DelayedOperation(ABC):
     """Subclass it, and write `try_complete` and `on_complete`."""
 
     __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
+    __slots__ += ("claimed_by", "keys_left")  # the purgatory's guards keep these
 
     flag_lock: ClassVar[OperationLock] = threading.Lock()
 

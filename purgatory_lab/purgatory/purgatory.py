@@ -11,7 +11,13 @@ import logging
 from collections.abc import Callable, Collection, Hashable
 from typing import ClassVar, Self
 
-from purgatory_lab.purgatory.guards import refuses_bad_parking, waits_for_purge_ratio
+from purgatory_lab.purgatory.guards import (
+    refuses_bad_parking,
+    survives_any_timeout,
+    survives_any_try,
+    waits_for_purge_ratio,
+)
+from purgatory_lab.purgatory.leaving import start_reaper, wind_down, withdraw
 from purgatory_lab.purgatory.operation import DelayedOperation
 from purgatory_lab.purgatory.reaper import Reaper
 from purgatory_lab.purgatory.system_timer import SystemTimer
@@ -56,7 +62,7 @@ class DelayedOperationPurgatory:
         self.estimate = 0
         self.reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
         if clock is None:
-            self.reaper.start(f"ExpirationReaper-{name}")
+            start_reaper(self)
 
     @refuses_bad_parking
     def try_complete_else_watch(
@@ -89,13 +95,11 @@ class DelayedOperationPurgatory:
         return completed
 
     def cancel_for_key(self, key: Hashable) -> list[DelayedOperation]:
-        """Drop the key and cancel its operations' timeouts. They are returned unanswered,
-        and their other keys still watch them."""
-        operations = self.watchers.remove(key)
-        for operation in operations:
-            operation.cancel()
-        return operations
+        """Drop the key, and return those of its operations that are unanswered and will now
+        never time out. Their other keys still watch them."""
+        return [each for each in self.watchers.remove(key) if withdraw(each, self.timer)]
 
+    @survives_any_timeout
     def advance_clock(self) -> None:
         """Expire what is due, on this thread. Then purge, if that is due."""
         for operation in self.timer.take_due():
@@ -139,6 +143,7 @@ class DelayedOperationPurgatory:
             self.watchers.add(key, operation)
         self.estimate += 1
 
+    @survives_any_try
     def attempt(self, operation: DelayedOperation) -> bool:
         """Call `try_complete`, with the operation's lock already held, and survive its errors."""
         try:
@@ -147,7 +152,7 @@ class DelayedOperationPurgatory:
             self.report(operation, error)
             return operation.is_completed
 
-    def report(self, operation: DelayedOperation, error: Exception) -> None:
+    def report(self, operation: DelayedOperation, error: BaseException) -> None:
         """Log a callback's error. Checks and simulations set `raise_errors`, to stop at it."""
         if self.raise_errors:
             raise error
@@ -162,6 +167,9 @@ class DelayedOperationPurgatory:
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+    def __del__(self) -> None:
+        wind_down(self)
 
     def __repr__(self) -> str:
         return f"<{self.name} purgatory: {self.timer!r}, {len(self.watchers.lists)} keys>"

@@ -6,6 +6,7 @@ is waiting, and then jumps to the first timeout.
 """
 
 import _thread
+import itertools
 import math
 import sys
 import threading
@@ -13,6 +14,7 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any
 
+from purgatory_lab.purgatory.guards import Unwinding
 from purgatory_lab.races.schedule import Decision, Race, Schedule, Step
 
 MAX_STEPS = 5000
@@ -23,7 +25,7 @@ OnPause = Callable[[Race, Schedule, Sequence["Runner"]], None]
 _local = threading.local()
 
 
-class _Abort(BaseException):
+class _Abort(Unwinding):
     """Unwinds a thread whose schedule is over."""
 
 
@@ -91,7 +93,7 @@ class Scheduler:
         self, choices: Sequence[int], stop: bool, patient: bool, on_pause: OnPause | None
     ) -> None:
         self._on_pause = on_pause
-        self._stuck_s = -1 if patient else _STUCK_S
+        self._stuck_s = math.inf if patient else _STUCK_S
         self.now_ms: float = 0
         self.over = False
         self.schedule = Schedule([])
@@ -118,7 +120,7 @@ class Scheduler:
             for runner in self.runners:
                 if not runner.done:
                     runner.gate.release()
-                    self._main_gate.acquire(timeout=1)
+                    self._wait_for_gate(1)
         return self.schedule
 
     def switch_from(self, runner: Runner) -> None:
@@ -193,8 +195,13 @@ class Scheduler:
                 runner.next_step = Step(runner.index, text, is_aside=True)
         return self._runnable()
 
+    def _wait_for_gate(self, limit_s: float) -> bool:
+        """In tenths of a second, so that a process that stalls for an hour loses only one."""
+        tenths = itertools.takewhile(lambda n: n < 10 * limit_s, itertools.count())
+        return any(self._main_gate.acquire(timeout=0.1) for _ in tenths)
+
     def _await_threads(self) -> None:
-        if not self._main_gate.acquire(timeout=self._stuck_s):
+        if not self._wait_for_gate(self._stuck_s):
             raise RuntimeError(
                 "a thread is stuck on something that the race finder does not control, "
                 "such as a lock made before the scenario was called"

@@ -8,9 +8,10 @@ import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
+from numba.core.errors import NumbaError
 
 from purgatory_lab.timers import nodes, tuning
 from purgatory_lab.timers.swapping import copy_of
@@ -24,9 +25,22 @@ def njit_cached(kernel: Any, signature: str) -> Callable[..., Any]:
     # An answer's module is named after a digest of its text.
     place_module = getattr(copy.__globals__.get("place"), "__module__", "")
     copy.__qualname__ = f"{copy.__name__}_{zlib.crc32(place_module.encode(), _ACCESSORS_CRC):08x}"
-    compiled: Callable[..., Any]
     try:
-        compiled = numba.njit(signature, boundscheck=True, cache=True)(copy)
+        return _through_the_cache(copy, signature)
     except (RuntimeError, OSError):  # nowhere to keep a cache
-        compiled = numba.njit(signature, boundscheck=True)(copy)
-    return compiled
+        uncached: Callable[..., Any] = numba.njit(signature, boundscheck=True)(copy)
+        return uncached
+
+
+def _through_the_cache(function: Any, signature: str) -> Callable[..., Any]:
+    compiled: Any = numba.njit(boundscheck=True, cache=True)(function)
+    if not numba.config.DISABLE_JIT:
+        try:
+            compiled.compile(signature)
+        except NumbaError:
+            raise
+        except Exception:  # a damaged file can raise anything
+            compiled.recompile()  # which forgets what is on disk
+            compiled.compile(signature)
+        compiled.disable_compile()
+    return cast(Callable[..., Any], compiled)

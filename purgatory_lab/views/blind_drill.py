@@ -94,10 +94,11 @@ def _figures(run: Run) -> dict[str, str]:
         return number(sum(r.size_bytes for r in run.trace.finished(kind)) / seconds / 1000)
 
     return {
-        "produces/s (share expired)": traffic("Produce"),
-        "consumer fetches/s (share expired)": traffic("FetchConsumer"),
-        "follower fetches/s (share expired)": traffic("FetchFollower"),
-        "kB a second: in, consumed": f"{kilobytes('Produce')}, {kilobytes('FetchConsumer')}",
+        "produces/s (expired)": traffic("Produce"),
+        "consumer fetches/s (expired)": traffic("FetchConsumer"),
+        "follower fetches/s (expired)": traffic("FetchFollower"),
+        "kB a second produced": kilobytes("Produce"),
+        "kB a second consumed": kilobytes("FetchConsumer"),
         "failed produces": number(
             requests["Produce"]["count"] - requests["Produce"]["errors"].get("NONE", 0)
         ),
@@ -105,6 +106,9 @@ def _figures(run: Run) -> dict[str, str]:
             run.partitions_with_isr_below(run.settings.min_insync_replicas)
         ),
         "handlers idle": f"{run.handler_idle():.0%}",
+        "Produce NumDelayedOperations": number(
+            report["purgatories"]["Produce"]["NumDelayedOperations"]["last"]
+        ),
         "Fetch PurgatorySize": number(fetch["PurgatorySize"]["last"]),
         "Fetch NumDelayedOperations": number(fetch["NumDelayedOperations"]["last"]),
     }

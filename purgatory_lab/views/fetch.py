@@ -9,7 +9,7 @@ from purgatory_lab.views.cast import Cast, fetches_a_second, outcome, releases
 from purgatory_lab.views.drawing.axes import Scale, across, upwards
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Control, Player, slider
-from purgatory_lab.views.drawing.shapes import Box, Line, Text
+from purgatory_lab.views.drawing.shapes import Line, Text
 from purgatory_lab.views.drawing.vocabulary import ending, key
 from purgatory_lab.views.lanes import BAR_INVITATION, LEFT, RIGHT, draw_lanes
 
@@ -53,27 +53,23 @@ def fetch_film(run: Run) -> Film:
     film.backdrop += key(LEFT, 8, states | {"soft": "did not wait"})
     bottom = draw_lanes(film, run, Cast(run), _TIME, 20, 16, links=False)
     x, y = _WAITED(run.settings.fetch_max_wait_ms), _BYTES(run.settings.fetch_min_bytes)
+    deadline = f"deadline: {run.settings.fetch_max_wait_ms:,} ms"
     film.backdrop += [
         *across(_TIME, bottom, "time (ms)"),
-        Box(LEFT, _BYTES.high_px, x - LEFT, y - _BYTES.high_px, "panel"),
         *upwards(
             _BYTES,
             LEFT,
             RIGHT,
-            "Each consumer fetch: the bytes in its response, against how long it waited",
+            "Each consumer fetch: the bytes in its response, against its wait (logarithmic scales)",
         ),
         *across(_WAITED, _BYTES.low_px + 6, "waited (ms)"),
         Line(((LEFT, y), (x, y)), "released", 2),
         Line(((x, y), (x, _BYTES.low_px + 6)), "expired", 2),
         Line(((x, y), (x, _BYTES.high_px)), "expired", dashed=True),
-        Text(LEFT + 4, _BYTES.high_px + 9, "≥ fetch.min.bytes", fill="soft"),
-        Text(
-            *(
-                (x - 6, _BYTES.high_px + 9, "fetch.max.wait.ms", "end")
-                if x > 500
-                else (x + 6, _BYTES.high_px + 26, "fetch.max.wait.ms", "start")
-            )
-        ),
+        Text(LEFT + 4, y - 20, f"enough bytes: {run.settings.fetch_min_bytes:,}", bold=True),
+        Text(x - 6, _BYTES.high_px + 9, deadline, "end", bold=True)
+        if x > 500
+        else Text(x + 6, _BYTES.high_px + 26, deadline, bold=True),
     ]
     _draw_marks(film, run)
     return film

@@ -14,6 +14,7 @@ from purgatory_lab.views.drawing.shapes import Box, Group, Text
 from purgatory_lab.views.drawing.vocabulary import key
 from purgatory_lab.views.lanes import BAR_INVITATION, LEFT, RIGHT, bar, draw_lanes
 
+_STATES = ("working", "blocked", "parked", "released", "expired")
 _POOL_PX = 120
 _LOADS = ("long polls", "acks=all")
 _DURATION_MS = 1200
@@ -56,7 +57,7 @@ def handler_film(run: Run) -> Film:
     film, cast = Film(title, alt, 350, invitation=BAR_INVITATION), Cast(run)
     time, pitch = Scale(0, end_ms, LEFT, RIGHT), _POOL_PX / count
     film.backdrop += [
-        *key(LEFT, 8, ("queued", "working", "blocked", "parked", "released", "expired")),
+        *key(LEFT, 8, {"queued": "waiting for a handler"} | {state: state for state in _STATES}),
         Text(LEFT - 8, 20 + _POOL_PX / 2, f"{count} handler{'s' * (count > 1)}", "end", bold=True),
         *(Box(LEFT, 20 + pitch * n, RIGHT - LEFT, pitch - 1, "panel") for n in range(count)),
     ]

@@ -1,7 +1,8 @@
 """Requests as bars along the time axis: where each one waited, and what released it."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from purgatory_lab.runs.trace import Kind, Release, RequestTrace
 from purgatory_lab.sim import Run
@@ -74,6 +75,8 @@ def draw_lanes(
         label = name.removesuffix("s") if clients.get(name) == 1 else name
         film.backdrop.append(Text(time.low_px - 8, top + height / 2, label, "end"))
         film.backdrop.append(Box(time.low_px, top, time.high_px - time.low_px, height - 2, "panel"))
+        if name.startswith("follower "):
+            film.backdrop += _storing(requests, time, top + (height - 2) / 2)
         rows = _pack(requests)
         pitch = (height - 2) / (max(rows, default=0) + 1)
         for r, row in zip(requests, rows, strict=True):
@@ -110,6 +113,15 @@ def bar(
                 x, y - height / 2, width, height, "ink" if is_work else state
             )
     return [box for _, box in sorted(boxes.items())]
+
+
+def _storing(fetches: Sequence[RequestTrace], time: Scale, y: float) -> Iterator[Box | Text]:
+    """What a slow follower is doing between its fetches."""
+    for before, after in itertools.pairwise(fetches):
+        x = time(before.sent_ms) if before.finished else time.high_px
+        if (width := time(after.read_ms) - x) > 8 and after.read_ms - before.sent_ms > 10:
+            yield Box(x + 1, y - 5, width - 2, 10, "rule", radius=3)
+            yield Text(x + width / 2, y, "storing" * (width > 42), "middle", size=10)
 
 
 def _has_waited(r: RequestTrace) -> bool:

@@ -22,7 +22,7 @@ def live_film(server: "Server") -> Film:
     crowded_ms = [r.created_ms for r in run.trace.requests[:-_MOST_REQUESTS][-1:]]
     film = dashboard_film(run, max(0, end_ms - _WINDOW_MS, *crowded_ms), end_ms)
     waiting = (f"{name} {each.num_delayed.last:,}" for name, each in run.trace.purgatories.items())
-    film.title, film.poster = f"Waiting now: {', '.join(waiting)}", -1
+    film.title, film.poster = f"Waiting at {end_ms:,} ms: {', '.join(waiting)}", -1
     film.caption = (
         f"Connections: {len(server.connections):,}. Handlers idle: {run.handler_idle():.1%}. "
         "The log is that of the partition written to last."

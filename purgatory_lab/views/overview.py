@@ -67,7 +67,11 @@ def _machine_and_timeline(
 ) -> Film:
     film, cast = Film(title, alt, 0), Cast(run)
     waits = "blocked" if run.settings.handler_mode == "block" else "parked"
-    film.backdrop += key(time.low_px, _TOP - 10, ("working", waits, "released", "expired"))
+    film.backdrop += key(
+        time.low_px,
+        _TOP - 10,
+        {state: state for state in ("working", waits, "released", "expired")} | {"rule": "storing"},
+    )
     bottom = draw_lanes(film, run, cast, time, _TOP, 16, links)
     film.backdrop += across(time, bottom, "time (ms)")
     film.height = max(bottom, _TOP + 88) + 22
@@ -78,8 +82,8 @@ def _machine_and_timeline(
 
 def _draw_metrics(film: Film, run: Run) -> None:
     film.backdrop += [
-        Text(626, _TOP - 10, "RemoteTimeMs", bold=True),
-        Text(WIDTH - 4, _TOP - 10, "the median, and ▾ the latest", "end", "soft", 11),
+        Text(626, _TOP - 10, "Median RemoteTimeMs", bold=True),
+        Text(WIDTH - 4, _TOP - 10, "▾ the last one answered", "end", "soft", 11),
         *across(_REMOTE, _TOP + 88, "", 2),
     ]
     for row, kind in enumerate(Kind):

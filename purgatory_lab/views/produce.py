@@ -46,7 +46,9 @@ def produce_film(run: Run) -> Film:
     failures = "".join(f"{error.name}: {count}. " for error, count in errors.items())
     film.caption = failures + deliveries(run)
     states = {state: state for state in ("parked", "released", "expired")}
-    film.backdrop += key(LEFT, 8, states | {"soft": "did not wait", "backlog": "refused"})
+    film.backdrop += key(
+        LEFT, 8, states | {"soft": "did not wait", "backlog": "refused", "rule": "storing"}
+    )
     _draw_isr(film, run, draw_lanes(film, run, cast, _TIME, 20, 21, links=False))
     film.backdrop += upwards(
         _WAIT, LEFT, RIGHT, "Each produce's RemoteTimeMs, when it was answered"

@@ -68,7 +68,7 @@ def purge_film(history: PurgeHistory) -> Film:
         Text(560, 8, "| a purge", fill="soft"),
         Line(((LEFT, _COUNT.low_px), *sizes, (RIGHT, _COUNT.low_px)), "soft", fill="rule"),
         Line(delayed, "parked", 4),
-        *(Line(((_TIME(at_s), 28), (_TIME(at_s), 36))) for at_s in history.purges_s),
+        *(Line(((_TIME(at_s), 244), (_TIME(at_s), 256))) for at_s in history.purges_s),
         *across(_TIME, _COUNT.low_px + 3, "time (s)"),
     ]
     return film

@@ -52,6 +52,8 @@ def rebalance_film(run: Run) -> Film:
     formed = len({e.generation for e in events if e.doing is Doing.SYNCING and e.at_ms < _CRASH_MS})
     unread_s, unnoticed_s = (resumed_ms - _CRASH_MS) / 1000, (gone_ms - _CRASH_MS) / 1000
     title = f"Rebalances to form: {formed}. Unread after the crash: {unread_s:.1f} s"
+    if healthy := sum(e.doing is Doing.EVICTED and e.member > 0 for e in events):
+        title = f"Heartbeats come too seldom: healthy members are evicted {healthy} times"
     alt = "Three members' timelines, above the number of operations in two purgatories."
     film = Film(title, alt, 256)
     film.caption = (
@@ -71,7 +73,7 @@ def rebalance_film(run: Run) -> Film:
     film.backdrop += [
         Text(_LEFT - 8, 134, "member 0's partitions", "end"),
         _span(_CRASH_MS, resumed_ms, 134, "backlog"),
-        Text(_TIME(_CRASH_MS / 1000) - 6, 134, "unread", "end", "soft"),
+        Text(_TIME(_CRASH_MS / 1000) - 6, 134, "left unread by the crash", "end", "soft"),
         *_gauge("Rebalance", run.trace.purgatories["Rebalance"].num_delayed, 176),
         *_gauge("Heartbeat", run.trace.purgatories["Heartbeat"].num_delayed, 206),
         *across(_TIME, 230, "time (s)", 8),

@@ -62,9 +62,9 @@ def test_a_record_releases_the_one_consumers_fetch():
 
 def test_eight_polls_shut_the_produce_out_unless_the_draft_does_not_wait(workspace):
     presses = "Four poll", "Four poll", "A producer sends"
-    assert blocking_log().press(*presses).title.endswith("would wake them is shut out")
+    assert blocking_log().press(*presses).caption.endswith("would wake them is shut out")
     save(workspace, "long_poll", "max_wait_ms / 1000", "0")
-    assert blocking_log().press(*presses).title == "Blocked handlers: 0 of 8"
+    assert blocking_log().press(*presses).caption == "Blocked handlers: 0 of 8"
 
 
 def test_an_event_leaves_dead_entries_on_the_other_lists(workspace):

@@ -80,7 +80,8 @@ public class Driver {
                 }
                 case "event" -> purgatory.checkAndComplete(new Key(words[1]));
                 case "force" -> probes.get(number).forceComplete() ? 1 : 0;
-                case "cancel" -> purgatory.cancelForKey(new Key(words[1])).size();
+                case "cancel" -> (int) purgatory.cancelForKey(new Key(words[1])).stream()
+                    .filter(each -> !each.isCompleted()).count();
                 default -> {
                     nowMs += number;
                     advanceClock.invoke(purgatory, 0L);

@@ -1,5 +1,6 @@
 """Chapter 0."""
 
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Track, exercise, on_its_own
 
@@ -36,3 +37,12 @@ def check_warm_up(judge: Judge) -> None:
     ):
         judge.scenario(f"A fetch may wait {max_wait_ms} ms, and its data {when}.")
         judge.expect("a wait of", judge.answer(data_at_ms, max_wait_ms), wanted, ask)
+    judge.compare(_any_wait)
+
+
+def _any_wait(judge: Judge, case: Case) -> None:
+    max_wait_ms = case.pick(500, 0, 0.5, 60_000, case.number(1, 10**6))
+    data_at_ms = case.pick(None, 0, max_wait_ms, case.number(0, 10**6) / case.pick(1, 4, -1, -4))
+    case.tell(f"A fetch may wait {max_wait_ms:,} ms, and data_at_ms is {data_at_ms}.")
+    ask = "It is never below 0, nor above max_wait_ms. Fractions count."
+    case.see("a wait of", judge.answer(data_at_ms, max_wait_ms), ask)

@@ -2,9 +2,10 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Track, exercise, on_its_own
 from purgatory_lab.races import Race
@@ -90,6 +91,34 @@ def check_long_poll(judge: Judge) -> None:
 
     ask = "Can the append come between your look and your wait?"
     judge.race("A fetch and an append arrive together.", scenario, ask)
+    judge.compare(_any_polls, 80)
+
+
+def _any_polls(judge: Judge, case: Case) -> None:
+    log, threads = judge.answer(), dict[str, Callable[[], object]]()
+    answers: dict[str, str] = {}
+
+    def consume(name: str, at_ms: int, offset: int, wait_ms: float) -> None:
+        sleep(at_ms / 1000)
+        answers[name] = f"{log.fetch(offset, wait_ms)} at {round(now_ms() * 2) / 2:,g} ms"
+
+    def produce(at_ms: int, record: str) -> None:
+        sleep(at_ms / 1000)
+        log.append(record)
+
+    for step in case.steps(4):
+        at_ms = 100 * case.number(0, 30) + 5 * step  # so that no two things happen together
+        if case.pick(True, False):
+            name, offset = f"consumer {step + 1}", case.number(0, 3)
+            wait_ms = case.pick(100, 0, 500, 2.5, 1500, 60_000)
+            case.tell(f"At {at_ms:,} ms, {name} fetches from {offset}, for {wait_ms:,} ms.")
+            threads[name] = partial(consume, name, at_ms, offset, wait_ms)
+        else:
+            record = case.pick("a", "b", "")
+            case.tell(f"At {at_ms:,} ms, {record!r} is appended.")
+            threads[f"producer {step + 1}"] = partial(produce, at_ms, record)
+    judge.play(threads)
+    case.see("the answers", answers, "Each fetch has its own offset and its own max_wait_ms.")
 
 
 def _poll(
@@ -157,3 +186,13 @@ def check_threads_needed(judge: Judge) -> None:
     ):
         judge.scenario(f"{rate:,} requests a second each wait {wait_ms} ms and work {work_ms} ms.")
         judge.expect("threads:", judge.answer(rate, wait_ms, work_ms), wanted, ask)
+    judge.compare(_any_load)
+
+
+def _any_load(judge: Judge, case: Case) -> None:
+    rate, wait_ms, work_ms = (case.number(0, 10**5) / case.pick(1, 4) for _ in range(3))
+    case.tell(f"{rate:,} requests a second each wait {wait_ms:,} ms and work {work_ms:,} ms.")
+    busy = rate * (wait_ms + work_ms) / 1000
+    if busy == 0 or busy % 1:  # on a whole number, a right sum in floats can fall either side
+        ask = "How many are busy on average? Part of a thread is a whole thread."
+        case.see("threads:", judge.answer(rate, wait_ms, work_ms), ask)

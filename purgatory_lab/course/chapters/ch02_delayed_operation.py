@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from purgatory_lab.course import part_of
+from purgatory_lab.course.cases.purgatory import a_purgatorys_life
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, Track, exercise, on_its_own
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
@@ -127,6 +129,7 @@ def check_operation_state(judge: Judge) -> None:
         return Race({"handler": cancel, "reaper": cancel}, lambda: None)
 
     judge.race("Two threads cancel one operation.", two_cancels, "")
+    judge.compare(a_purgatorys_life, 120)
 
 
 @exercise(
@@ -189,6 +192,20 @@ def check_force_complete(judge: Judge) -> None:
     ask = "What keeps a second thread out between your test of the flag and your write?"
     judge.race(_TOGETHER, event_against_timeout(judge.parts().operation), ask)
 
+    def neighbours() -> Race:
+        first, second = _parked(judge)[0], _parked(judge)[0]
+        second.flag_lock = first.flag_lock  # type: ignore[misc]
+        threads = {
+            "first handler": thread(("completes one", first.force_complete)),
+            "second handler": thread(("completes the other", second.force_complete)),
+        }
+        lost = "Each had one caller, but they were not answered once each."
+        return Race(threads, lambda: None if first.answers == second.answers == 1 else lost)
+
+    ask = "All operations share flag_lock. If it is busy, does that mean that yours has a winner?"
+    judge.race("Two threads complete two different operations.", neighbours, ask)
+    judge.compare(a_purgatorys_life, 120)
+
 
 @exercise(
     "The timeout path",
@@ -235,6 +252,7 @@ def check_timeout_path(judge: Judge) -> None:
 
     ask = "What you read from is_completed may be out of date one line later. What cannot be?"
     judge.race(_TOGETHER, event_against_timeout(judge.parts().operation), ask)
+    judge.compare(a_purgatorys_life, 120)
 
 
 class AckWait(part_of.DelayedOperation):
@@ -317,3 +335,23 @@ def check_try_complete(judge: Judge) -> None:
     judge.scenario("There are no followers.")
     operation = kind(1000, {}, responses.append)
     judge.expect("the try to return", operation.try_complete(), True, "Whom would it wait for?")
+    judge.compare(_any_followers)
+
+
+def _any_followers(judge: Judge, case: Case) -> None:
+    kind: Any = type("AckWait", (judge.answer, DelayedOperation), {})
+    required, responses = case.pick(5, 0, 1, 2**40), list[list[str]]()
+    offsets = dict.fromkeys(case.some(("a", "b", "c", "", "broker-10", "f")), 0)
+    operation = kind(required, offsets, responses.append)
+    case.tell(f"The write needs offset {required:,}, and the followers are at {offsets}.")
+    for _ in case.steps(3):
+        for name in offsets:
+            offsets[name] = max(offsets[name], required + case.pick(-1, 0, 0, 7))
+        is_tried = not case.one_in(4)
+        case.tell(f"They move on to {offsets}{', and the write is tried' * is_tried}.")
+        if is_tried:
+            ask = "Every follower counts, wherever it stands in the dict."
+            case.see("the try to return", operation.try_complete(), ask)
+    case.tell("Its deadline passes.")
+    operation.run()
+    case.see("responses:", [*map(sorted, responses)], "One, with every follower that lacks it.")

@@ -1,11 +1,11 @@
 """Chapter 3."""
 
 import contextlib
-import logging
 import threading
 from functools import partial
 from typing import Any
 
+from purgatory_lab.course.cases.purgatory import a_purgatorys_life, survive_errors
 from purgatory_lab.course.chapters.ch02_delayed_operation import answer_with, broken_socket
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, Track, exercise
@@ -26,14 +26,6 @@ def park_all(purgatory: DelayedOperationPurgatory, names: str, *keys: str) -> li
     for operation in operations:
         purgatory.try_complete_else_watch(operation, keys or [KEY])
     return operations
-
-
-def survive_errors(purgatory: DelayedOperationPurgatory) -> list[logging.LogRecord]:
-    """Make it log callbacks' errors, as a live one does. Returns what is logged from now on."""
-    purgatory.raise_errors = False
-    records: list[logging.LogRecord] = []
-    logging.getLogger("purgatory_lab").filters = [lambda record: bool(records.append(record))]  # type: ignore[func-returns-value]
-    return records
 
 
 def _note_lock(operation: Probe) -> list[bool]:
@@ -119,6 +111,7 @@ def check_watcher_lists(judge: Judge) -> None:
     judge.race(
         "One thread takes a snapshot while another drops the completed.", look_against_sweep, ""
     )
+    judge.compare(a_purgatorys_life, 120)
 
 
 def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -> None:
@@ -229,6 +222,7 @@ def check_watch_and_attempt(judge: Judge) -> None:
 
     ask = "The lists have a lock. Which method takes it for you?"
     judge.race("One thread watches a key while another checks it.", watch_against_check, ask)
+    judge.compare(a_purgatorys_life, 120)
 
 
 def _raise(error: BaseException) -> None:
@@ -330,6 +324,7 @@ def check_check_and_complete(judge: Judge) -> None:
 
     ask = "Count what the try returns, not what is_completed says afterwards."
     judge.race("Two handlers check one operation that is ready.", both_find_it_ready, ask)
+    judge.compare(a_purgatorys_life, 120)
 
 
 @exercise(
@@ -404,3 +399,4 @@ def check_try_complete_else_watch(judge: Judge) -> None:
         park_against_event(judge.parts().purgatory),
         "Between which two of your lines did the other handler get in? What did it find there?",
     )
+    judge.compare(a_purgatorys_life, 120)

@@ -1,9 +1,9 @@
 """Chapter 4."""
 
 import itertools
-import random
 from typing import Any
 
+from purgatory_lab.course.cases.timers import a_wheels_life, slot_arithmetic
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, Track, exercise
 from purgatory_lab.timers.wheel import Bucket, Entry, WheelTimer, describe_ring
@@ -79,7 +79,8 @@ def check_wheel_slot(judge: Judge) -> None:
         judge.scenario(f"It is {now_ms} ms, on a level of {slots} slots of {tick_ms} ms.")
         found = _wheel(judge, now_ms, slots).locate(deadline_ms, tick_ms)
         judge.expect(f"locate({deadline_ms}, {tick_ms}) to be", found, place, ask)
-    _against_a_list(judge)
+    judge.compare(slot_arithmetic)
+    judge.compare(a_wheels_life, 150)
 
 
 @exercise(
@@ -132,7 +133,7 @@ def check_wheel_slot(judge: Judge) -> None:
 def check_wheel_buckets(judge: Judge) -> None:
     _check_ring(judge)
     _check_queue(judge)
-    _against_a_list(judge)
+    judge.compare(a_wheels_life, 150)
 
 
 def _check_ring(judge: Judge) -> None:
@@ -282,7 +283,7 @@ def check_wheel_add(judge: Judge) -> None:
     wheel.add(25, "b")
     ask = "The bucket is in use again, with a new expiry. Was it queued again?"
     judge.expect("advance(25) to return", wheel.advance(25), ["b"], ask)
-    _against_a_list(judge)
+    judge.compare(a_wheels_life, 150)
 
 
 @exercise(
@@ -330,7 +331,7 @@ def check_wheel_cancel(judge: Judge) -> None:
     judge.scenario("The middle one of 1,000 timers in a bucket is cancelled.")
     middle = [wheel.add(30_000, n) for n in range(1000)][500]
     judge.lines_run(lambda: wheel.cancel(middle), 40, "The entry knows its neighbours.")
-    _against_a_list(judge)
+    judge.compare(a_wheels_life, 150)
 
 
 @exercise(
@@ -393,34 +394,4 @@ def check_wheel_advance(judge: Judge) -> None:
     wheel.add(3_600_000, "a")
     ask = "The queue says which bucket is next. There is no need to visit the ticks between."
     judge.lines_run(lambda: wheel.advance(3_600_000), 500, ask)
-    _against_a_list(judge)
-
-
-def _against_a_list(judge: Judge) -> None:
-    """Short random programs on a small wheel, so that a failure can be read in full."""
-    for seed in range(150):
-        dice, wheel = random.Random(seed), _wheel(judge, slots=4)
-        pending: dict[Entry, int] = {}
-        steps: list[str] = []
-        now_ms = 0
-
-        def step(text: str, steps: list[str] = steps) -> None:
-            steps.append(text)
-            judge.scenario(f"On a wheel of 4 slots: {', '.join(steps)}.")
-
-        for _ in range(12):
-            roll, span_ms = dice.random(), dice.choice((3, 15, 90))
-            if roll < 0.5:
-                deadline_ms = now_ms + dice.randint(1, span_ms)
-                step(f"add for {deadline_ms}")
-                pending[wheel.add(deadline_ms, deadline_ms)] = deadline_ms
-            elif roll < 0.65 and pending:
-                entry = dice.choice(list(pending))
-                step(f"cancel {pending.pop(entry)}")
-                wheel.cancel(entry)
-            else:
-                now_ms += dice.randint(0, span_ms)
-                step(f"advance to {now_ms}")
-                due = sorted(pending.pop(e) for e in list(pending) if e.deadline_ms <= now_ms)
-                judge.expect("these deadlines to fire:", wheel.advance(now_ms), due)
-                judge.expect("a size of", len(wheel), len(pending))
+    judge.compare(a_wheels_life, 150)

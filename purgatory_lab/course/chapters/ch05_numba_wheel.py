@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from purgatory_lab.course.assembly import kernels_from
+from purgatory_lab.course.cases.timers import a_flat_wheels_life
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, exercise
 from purgatory_lab.timers import nodes
@@ -44,6 +45,7 @@ def _judge_twice(judge: Judge, scenarios: Callable[[Judge, NewWheel], None]) -> 
     kernels, place = kernels_from(judge.loaded)
     plain_place = getattr(place, "py_func", place)
     run(Kernels(*(_guarded(with_place(kernel, plain_place)) for kernel in kernels)), "")
+    judge.compare(a_flat_wheels_life, 80)
     judge.monitor.begin_compiling()
     judge.scenario("It is right as plain Python, and numba compiles it.", COMPILE_LIMIT_S)
     if place is not None and not numba.config.DISABLE_JIT:

@@ -4,8 +4,9 @@ import itertools
 import threading
 from typing import Any
 
+from purgatory_lab.course.cases.purgatory import a_purgatorys_life, a_reapers_day, survive_errors
 from purgatory_lab.course.chapters.ch02_delayed_operation import answer_with, broken_socket
-from purgatory_lab.course.chapters.ch03_watcher_keys import KEY, park_all, survive_errors
+from purgatory_lab.course.chapters.ch03_watcher_keys import KEY, park_all
 from purgatory_lab.course.chapters.real_time import ReaperAndHandler
 from purgatory_lab.course.chapters.system_timer_checks import check_alone, check_with_threads
 from purgatory_lab.course.checker.judge import Judge
@@ -69,6 +70,7 @@ def check_advance_clock(judge: Judge) -> None:
     purgatory.advance_clock()
     judge.expect("answers to b:", b.answers, 1, "b has left the timer. Who else will answer it?")
     judge.expect("errors reported:", len(logged), 1, "An error that nobody sees cannot be mended.")
+    judge.compare(a_purgatorys_life, 120)
 
 
 @exercise(
@@ -149,6 +151,7 @@ def check_reaper_loop(judge: Judge) -> None:
         park_against_sleep(judge.parts().purgatory.reaper_class),
         "Can a deadline be added between your reading of next_wake_ms and your wait?",
     )
+    judge.compare(a_reapers_day, 30)
 
 
 @exercise(
@@ -199,6 +202,8 @@ def check_reaper_loop(judge: Judge) -> None:
 def check_system_timer(judge: Judge) -> None:
     check_alone(judge)
     check_with_threads(judge)
+    judge.compare(a_purgatorys_life, 120)
+    judge.compare(a_reapers_day, 30)
 
 
 @exercise(
@@ -246,6 +251,7 @@ def check_gauges(judge: Judge) -> None:
         return Race({"metrics thread": reader, "handler": handler}, lambda: None)
 
     judge.race("The gauges are read while a handler parks a fetch.", scenario, "")
+    judge.compare(a_purgatorys_life, 120)
 
 
 @exercise(
@@ -294,6 +300,7 @@ def check_purge_rule(judge: Judge) -> None:
     judge.scenario("The interval is 3, and 10 operations finish between two looks.")
     operations += park_all(purgatory, "abcde", KEY, "orders-1")
     finish(10, 0, "That is more than the interval.")
+    judge.compare(a_purgatorys_life, 120)
 
 
 class _RaceThread(threading.Thread):
@@ -377,3 +384,4 @@ def check_reaper_stop(judge: Judge) -> None:
     reaper.thread = threading.current_thread()
     reaper.stop()
     judge.expect("stopping to be", reaper.stopping, True, "It should still stop.")
+    judge.compare(a_reapers_day, 30)

@@ -10,6 +10,8 @@ from purgatory_lab.broker import (
 )
 from purgatory_lab.broker.delayed_produce import DelayedProduce
 from purgatory_lab.broker.partition import Follower, Partition
+from purgatory_lab.course.cases.broker import a_brokers_day
+from purgatory_lab.course.cases.rules import any_high_watermark, any_produce, any_produce_outcome
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story, take_parked
 from purgatory_lab.course.exercise import Piece, Track, exercise
@@ -76,6 +78,7 @@ def check_high_watermark(judge: Judge) -> None:
         judge.expect("a mark of", partition.next_high_watermark(_NOW_MS), wanted, ask)
         ask = "Return the offset. The partition moves the mark, and wakes those who wait for it."
         judge.expect("self.high_watermark left at", partition.high_watermark.offset, 500, ask)
+    judge.compare(any_high_watermark, 400)
 
 
 @exercise(
@@ -120,6 +123,7 @@ def check_produce_outcome(judge: Judge) -> None:
         partition = _partition(judge, mark, set(range(members)), min_isr)
         partition.is_leader = leads
         judge.expect("the outcome", partition.produce_outcome(600), wanted, ask)
+    judge.compare(any_produce_outcome, 400)
 
 
 @exercise(
@@ -208,6 +212,8 @@ def check_delayed_produce(judge: Judge) -> None:
     results += [operation.try_complete(), operation.try_complete()]
     ask = "Return what force_complete returns."
     judge.expect("the tries to return", results, [False, True, False], ask)
+    judge.compare(any_produce)
+    judge.compare(a_brokers_day, 150)
 
 
 @exercise(
@@ -242,6 +248,7 @@ def check_delayed_produce(judge: Judge) -> None:
 def check_handle_produce(judge: Judge) -> None:
     _produces_that_do_not_wait(judge)
     _produces_that_wait(judge)
+    judge.compare(a_brokers_day, 150)
 
 
 _UNKNOWN = TopicPartition("orders", 9)

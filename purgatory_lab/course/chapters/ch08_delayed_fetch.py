@@ -4,6 +4,8 @@ from typing import Any
 
 from purgatory_lab.broker import Batch, Error, FetchRequest, Log, Position, ReplicaManager
 from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
+from purgatory_lab.course.cases.broker import a_brokers_day
+from purgatory_lab.course.cases.rules import any_bytes, any_fetch
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story, take_parked
 from purgatory_lab.course.exercise import Piece, exercise
@@ -54,6 +56,7 @@ def check_fetch_bytes(judge: Judge) -> None:
     ):
         judge.scenario(f"A fetch reads from {start} to {end}, with a limit of {max_bytes:,}.")
         judge.expect("bytes:", fetch.bytes_available(start, end, max_bytes), wanted, ask)
+    judge.compare(any_bytes)
 
 
 @exercise(
@@ -103,6 +106,8 @@ def check_fetch_exits(judge: Judge) -> None:
     results += [operation.try_complete(), operation.try_complete()]
     ask = "Return what force_complete returns."
     judge.expect("the tries to return", results, [False, True, False], ask)
+    judge.compare(any_fetch, 400)
+    judge.compare(a_brokers_day, 150)
 
 
 def _waits_for_bytes(judge: Judge) -> None:
@@ -228,6 +233,7 @@ def check_fetch_reread(judge: Judge) -> None:
         judge.expect("bytes in the response:", reply.response[P0].size_bytes, 100, ask)
         ask = "A consumer's replica_id is None. This follower's is 0."
         judge.expect("expiries counted:", dict(story.broker.expired_fetches), {who: 1}, ask)
+    judge.compare(a_brokers_day, 150)
 
 
 @exercise(
@@ -266,6 +272,7 @@ def check_handle_fetch(judge: Judge) -> None:
     _fetches_that_do_not_wait(judge)
     _fetches_that_wait(judge)
     _followers_progress(judge)
+    judge.compare(a_brokers_day, 150)
 
 
 def _count_reads(story: Story) -> list[FetchRequest]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from purgatory_lab.broker import Parts, ReplicaManager
+from purgatory_lab.course.cases.broker import a_brokers_day
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, Story
 from purgatory_lab.course.exercise import Piece, Track, exercise, on_its_own
@@ -76,6 +78,7 @@ def check_wake_ups(judge: Judge) -> None:
         story.broker.produce_purgatory.check_and_complete = checked.append  # type: ignore[assignment, method-assign]
         story.broker.after_append(P0, rose)
         judge.expect("checks of the produce purgatory:", min(len(checked), 1), wanted, ask)
+    judge.compare(a_brokers_day, 150)
 
 
 @exercise(
@@ -141,6 +144,23 @@ def check_remote_time(judge: Judge) -> None:
         judge.expect("a dict with the keys", keys, sorted(wanted))
         for name, stage_ms in wanted.items():
             judge.expect(f"{name} to be", found[name], stage_ms, ask)
+    judge.compare(_any_moments)
+
+
+def _any_moments(judge: Judge, case: Case) -> None:
+    def gap_ms() -> float:
+        return case.number(0, 10**5) / 4
+
+    request = RequestTrace(case.pick(*Kind), "client", (P0,), gap_ms())
+    request.read_ms = request.created_ms + gap_ms()
+    request.taken_ms = request.read_ms + gap_ms()
+    request.handled_ms, request.answered_ms = (request.taken_ms + gap_ms() for _ in range(2))
+    request.sent_ms = request.answered_ms + gap_ms()
+    request.received_ms = request.sent_ms + gap_ms()
+    moments = "created", "read", "taken", "handled", "answered", "sent", "received"
+    case.tell(", ".join(f"{name} {getattr(request, f'{name}_ms'):,}" for name in moments) + ".")
+    ask = "None is negative, and the first four add up to the last."
+    case.see("the stages", dict(judge.answer(request)), ask)
 
 
 def consumer_settings() -> dict[str, int]:

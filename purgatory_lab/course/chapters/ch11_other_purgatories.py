@@ -1,5 +1,6 @@
 """Chapter 11."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,8 @@ from purgatory_lab.broker.coordinator import GroupCoordinator
 from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords
 from purgatory_lab.broker.delayed_group import DelayedHeartbeat, InitialDelayedJoin
 from purgatory_lab.broker.group import JoinRequest, JoinResult
+from purgatory_lab.course.cases.rules import any_deletion, any_heartbeat, any_initial_join
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, Story
 from purgatory_lab.course.exercise import Piece, exercise, on_its_own
@@ -78,6 +81,7 @@ def check_delayed_delete(judge: Judge) -> None:
     moved = {P1: DeleteResult(Error.NOT_LEADER_OR_FOLLOWER)}
     judge.expect("answers:", answers, [moved], "An error settles a partition too.")
     judge.expect("the tries to return", results, [True, False], "Return what force_complete does.")
+    judge.compare(any_deletion)
 
 
 class _Room:
@@ -191,6 +195,7 @@ def check_initial_join(judge: Judge) -> None:
     room.at(3000)
     ask = "A member could arrive between your look and that call."
     judge.require(held == [True], "the group's lock held", "it was not held", ask)
+    judge.compare(any_initial_join)
 
 
 @exercise(
@@ -276,6 +281,7 @@ def check_delayed_heartbeat(judge: Judge) -> None:
 
     ask = "Do you look at the count again, and evict, under one hold of the group's lock?"
     judge.race("A heartbeat arrives just as the session ends.", scenario, ask)
+    judge.compare(any_heartbeat)
 
 
 Respond = Callable[[list[str]], None]
@@ -325,16 +331,10 @@ class Chat:
     ],
 )
 def check_chat_poll(judge: Judge) -> None:
-    def new_chat() -> tuple[Any, ManualClock]:
-        clock = ManualClock()
-        purgatory = DelayedOperationPurgatory("Chat", clock=clock, timer=HeapTimer)
-        purgatory.raise_errors = True
-        return judge.answer(purgatory), clock
-
     judge.scenario(
         "One poll waits in the lobby and one in the cellar. A message goes to the lobby."
     )
-    chat, clock = new_chat()
+    chat, clock = _new_chat(judge)
     lobby: list[list[str]] = []
     cellar: list[list[str]] = []
     chat.poll("lobby", 0, 500, lobby.append)
@@ -357,3 +357,42 @@ def check_chat_poll(judge: Judge) -> None:
     chat.poll("lobby", 4, 500, lobby.append)
     judge.expect("answers:", lobby, [["b", "c"]], "Send only what the client has not seen.")
     judge.expect("polls waiting:", chat.purgatory.num_delayed, 1, "Who completes the first?")
+
+    def poll_against_post() -> Race:
+        chat, answers = _new_chat(judge)[0], list[list[str]]()
+        threads = {
+            "first handler": thread(("polls", lambda: chat.poll("lobby", 0, 500, answers.append))),
+            "second handler": thread(("posts", lambda: chat.post("lobby", "a"))),
+        }
+        lost = "The message is there, but the poll was not answered once with it."
+        return Race(threads, lambda: None if answers == [["a"]] else lost)
+
+    ask = "Do both threads get the one list? Is the room checked after the append?"
+    judge.race("A poll and a post arrive together, in a new room.", poll_against_post, ask)
+    judge.compare(_any_chat)
+
+
+def _new_chat(judge: Judge) -> tuple[Any, ManualClock]:
+    clock = ManualClock()
+    purgatory = DelayedOperationPurgatory("Chat", clock=clock, timer=HeapTimer)
+    purgatory.raise_errors = True
+    return judge.answer(purgatory), clock
+
+
+def _any_chat(judge: Judge, case: Case) -> None:
+    (chat, clock), answers = _new_chat(judge), dict[str, list[list[str]]]()
+    for step in case.steps(8):
+        action, room = case.pick("poll", "post", "post", "wait"), case.pick("lobby", "Lobby", "")
+        if action == "poll":
+            after, timeout_ms = case.number(0, 3), case.pick(500, 0, 100, 30_000)
+            case.tell(f"Poll {step} has seen {after} of {room!r}, and waits {timeout_ms:,} ms.")
+            chat.poll(room, after, timeout_ms, answers.setdefault(f"poll {step}", []).append)
+        elif action == "post":
+            case.tell(f"{(message := case.pick('a', 'b', ''))!r} is posted to {room!r}.")
+            chat.post(room, message)
+        else:
+            case.tell(f"{(wait_ms := case.pick(500, 100, 30_000)):,} ms pass.")
+            clock.advance(wait_ms)
+        chat.purgatory.advance_clock()
+        ask = "Each poll has its own room, its own place in it, and its own timeout."
+        case.see("the answers so far to be", copy.deepcopy(answers), ask)

@@ -8,6 +8,8 @@ from purgatory_lab import DelayedOperation, WheelTimer
 from purgatory_lab.broker import Error, PartitionError, ReplicaManager, TopicPartition
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
 from purgatory_lab.course import part_of
+from purgatory_lab.course.cases.broker import a_brokers_day
+from purgatory_lab.course.cases.purgatory import a_purgatorys_life
 from purgatory_lab.course.chapters import incidents
 from purgatory_lab.course.chapters.ch03_watcher_keys import (
     check_check_and_complete,
@@ -17,6 +19,7 @@ from purgatory_lab.course.chapters.ch03_watcher_keys import (
 )
 from purgatory_lab.course.chapters.ch06_reaper import check_reaper_loop
 from purgatory_lab.course.chapters.ch08_delayed_fetch import check_fetch_exits
+from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0
 from purgatory_lab.course.exercise import Track, exercise, flawed
@@ -89,6 +92,7 @@ def check_bug_growing_heap(judge: Judge) -> None:
     waiting.pop().force_complete()
     purgatory.advance_clock()
     judge.require(swept, "a sweep", "none", "The dead pile up however many are alive.")
+    judge.compare(a_purgatorys_life, 120)
 
 
 MAX_SLEEP_S = 0.2
@@ -277,6 +281,22 @@ def check_bug_clock_step(judge: Judge) -> None:
         judge.scenario(f"A parks for 500 ms. At 100 ms {change}, and B parks for 500 ms.")
         expired_ms = list(incidents.clock_step(judge.answer, step_ms).values())
         judge.expect("A and B to expire at (ms)", expired_ms, [500, 600], ask)
+    judge.compare(_any_dates)
+
+
+def _any_dates(judge: Judge, case: Case) -> None:
+    timeouts = judge.answer(clocks := incidents.MachineClocks())
+    for step in case.steps(5):
+        timeout_ms, step_ms = case.number(1, 10**6), case.number(0, 10**8) * case.pick(1, -1)
+        wait_ms = case.pick(timeout_ms, timeout_ms - 1, case.number(0, 10**6))
+        case.tell(
+            f"op{step} parks for {timeout_ms:,} ms, the date is moved by {step_ms:,} ms, "
+            f"and {wait_ms:,} ms pass."
+        )
+        timeouts.add(f"op{step}", timeout_ms)
+        clocks.step_ms += step_ms
+        clocks.elapsed_ms += wait_ms
+        case.see("these to be due:", sorted(timeouts.take_due()), "Which clock can be set?")
 
 
 class PoliteCheck(part_of.DelayedOperationPurgatory):
@@ -389,3 +409,4 @@ def check_bug_moved_partition(judge: Judge) -> None:
         ask = "Was its purgatory checked, once the partition had gone?"
         story.expect(judge, replies[waiter], 100, "by the move", ask)
         judge.expect("the errors", replies[waiter].errors, {P0: Error.NOT_LEADER_OR_FOLLOWER})
+    judge.compare(a_brokers_day, 150)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.course.chapters.ch03_watcher_keys import KEY
 from purgatory_lab.races.primitives import RaceClock, now_ms, sleep
 from purgatory_lab.races.scenarios import Probe
 from purgatory_lab.timers import HeapTimer
@@ -40,6 +39,6 @@ class ReaperAndHandler:
     def _handle(self) -> None:
         if self.operation:
             sleep(self.parks_at_ms / 1000)
-            self.purgatory.try_complete_else_watch(self.operation, [KEY])
+            self.purgatory.try_complete_else_watch(self.operation, ["orders-0"])
         sleep((self.stops_at_ms - now_ms()) / 1000)
         self.reaper.stop()

@@ -10,9 +10,10 @@ from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.assembly import disable_library
 from purgatory_lab.course.checker.judge import LostRace, Monitor
 from purgatory_lab.course.checker.running import run_check
+from purgatory_lab.purgatory.guards import Unwinding
 
 
-class _Over(BaseException):
+class _Over(Unwinding):
     """The scenario has been run."""
 
 

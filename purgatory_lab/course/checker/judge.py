@@ -1,6 +1,9 @@
 """What a check is written with: it names a scenario, and says what it expects of it."""
 
 import contextlib
+import functools
+import itertools
+import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +13,9 @@ from typing import Any, NoReturn
 from purgatory_lab.broker.parts import Parts
 from purgatory_lab.course.answer import Answer, Loaded
 from purgatory_lab.course.assembly import assemble
+from purgatory_lab.course.checker.generating import Case, Sight, shrink
 from purgatory_lab.purgatory import DelayedOperationPurgatory
+from purgatory_lab.purgatory.guards import Unwinding
 from purgatory_lab.races import Race, Schedule, explore, replay
 from purgatory_lab.races.primitives import WouldWaitForever
 from purgatory_lab.races.schedule import Scenario
@@ -20,7 +25,7 @@ from purgatory_lab.timers import ManualClock
 STEP_LIMIT_S = 5
 
 
-class Wrong(BaseException):
+class Wrong(Unwinding):
     """The answer is wrong. Not an Exception, so that the answer cannot catch it by accident."""
 
     def __init__(self, problem: str, schedule: Schedule | None = None, ask: str = "") -> None:
@@ -70,10 +75,12 @@ class Judge:
         self.path = answer.path
         self.monitor = monitor
         self.raced = False
+        self._exercise = answer.exercise
+        self._parts = functools.cache(lambda timer: assemble(loaded, timer))
 
     def parts(self, timer: str = "heap") -> Parts:
         """The answer among the library's parts."""
-        return assemble(self.loaded, timer)
+        return self._parts(timer)
 
     def purgatory(self, interval: int = 1000) -> tuple[DelayedOperationPurgatory, ManualClock]:
         clock = ManualClock()
@@ -131,6 +138,39 @@ class Judge:
             if found.failure:
                 self.monitor.lost(LostRace(scenario, watch, found.failure.choices, split_lines))
                 self._lost(found.failure, ask)
+
+    def compare(self, run: Callable[["Judge", Case], None], count: int = 200) -> None:
+        """Run generated cases on the solution and on the answer. They must see the same."""
+        solution = Answer(self._exercise, self._exercise.solution)
+        reference = Judge(solution, solution.load(), Monitor())
+
+        def failing(choices: list[int], dice: random.Random | None = None) -> Case | None:
+            run(reference, case := Case(choices, dice))
+            try:
+                self._follow(run, case)
+            except (Wrong, Exception):
+                return case
+            return None
+
+        cases = (failing([], random.Random(seed)) for seed in range(count))
+        if failures := [*itertools.islice(filter(None, cases), 20)]:
+            self._follow(run, shrink(min(failures, key=lambda case: len(case.choices)), failing))
+            raise Wrong("It went wrong once, but not when the same case was run again.")
+
+    def _follow(self, run: Callable[["Judge", Case], None], wanted: Case) -> None:
+        if len(wanted.story) > 1:
+            self.scenario("".join(f"\n  {n}. {line}" for n, line in enumerate(wanted.story, 1)))
+        else:
+            self.scenario("".join(wanted.story))
+        sights = iter(wanted.sights)
+
+        def check(sight: Sight) -> None:
+            when = f"after step {sight.lines}, " * (sight.lines < len(wanted.story))
+            self.expect(when + sight.what, sight.value, next(sights).value, sight.ask)
+
+        case = Case(wanted.choices)
+        case.on_sight = check
+        run(self, case)
 
     def lines_run(self, action: Callable[[], object], limit: int, ask: str) -> None:
         """Fail if the action runs more of the answer's lines than `limit`. Work is counted,

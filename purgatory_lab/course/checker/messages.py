@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.checker.judge import Wrong
+from purgatory_lab.purgatory.guards import Unwinding
 from purgatory_lab.races.primitives import WouldWaitForever
 
 
-class TooMuchOutput(BaseException):
+class TooMuchOutput(Unwinding):
     """The answer printed far more than anyone could read."""
 
 

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Self
 
-# The files through which a worker reports.
-SCENARIO_FILE, STACKS_FILE, VERDICT_FILE = "scenario", "stacks", "verdict"
-
 
 class Status(StrEnum):
     PASSED = "passed"

@@ -1,9 +1,10 @@
 """The process in which one answer is checked. Its arguments are the exercise's name and the file.
 
-It reports through files in its working folder, which outlive a crash: the scenario that it has
-reached, the stacks of its threads if it hangs or dies, and the verdict.
+It reports in lines of JSON on its standard output: each scenario that it reaches, and then the
+verdict. If it hangs or dies, the stacks of its threads go to its standard error.
 """
 
+import errno
 import faulthandler
 import io
 import json
@@ -19,16 +20,11 @@ from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.judge import PASSED_RACES, STEP_LIMIT_S, LostRace, Monitor
 from purgatory_lab.course.checker.messages import TooMuchOutput, Wording
 from purgatory_lab.course.checker.running import run_check
-from purgatory_lab.course.checker.verdict import (
-    SCENARIO_FILE,
-    STACKS_FILE,
-    VERDICT_FILE,
-    Status,
-    Verdict,
-)
+from purgatory_lab.course.checker.verdict import Status, Verdict
 
 _MAX_PRINTED = 200_000  # characters, in one scenario
 _SHOWN_CHARACTERS, _SHOWN_LINES = 1000, 12
+_MACHINES_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS, errno.ENFILE, errno.EFBIG)
 
 
 class _Output(io.StringIO):
@@ -44,15 +40,20 @@ class _Output(io.StringIO):
 
 
 class _Watchdog(Monitor):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self) -> None:
         self.output = _Output()
         self.first_breakpoint: int | None = None
         self._is_python = True
-        self._scenario_file = (folder / SCENARIO_FILE).open("a", encoding="utf-8", buffering=1)
-        self._stacks = (folder / STACKS_FILE).open("w", encoding="utf-8")
+        self._reports, self._stacks = (os.fdopen(os.dup(number), "w") for number in (1, 2))
+        for number in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+        sys.stderr = self._stacks
         faulthandler.enable(self._stacks)
         if sys.platform != "win32":
             faulthandler.register(signal.SIGUSR1, self._stacks)
+
+    def report(self, **news: object) -> None:
+        print(json.dumps(news), file=self._reports, flush=True)
 
     @property
     def to_debug(self) -> int | None:
@@ -60,8 +61,7 @@ class _Watchdog(Monitor):
 
     def begin(self, scenario: str, limit_s: float) -> None:
         super().begin(scenario, limit_s)
-        print(json.dumps([scenario, self.to_debug]), file=self._scenario_file)
-        self._start_afresh(limit_s)
+        self._start_afresh(limit_s, scenario=scenario, number=self.to_debug)
 
     def begin_schedule(self) -> None:
         self._start_afresh(STEP_LIMIT_S)
@@ -77,11 +77,12 @@ class _Watchdog(Monitor):
         if self.first_breakpoint is None:
             self.first_breakpoint = self.number
 
-    def _start_afresh(self, limit_s: float) -> None:
+    def _start_afresh(self, limit_s: float, **news: object) -> None:
         self.output.seek(0)
         self.output.truncate()
-        # A thread in C, so it fires even if compiled code never gives up the GIL.
-        faulthandler.dump_traceback_later(limit_s, file=self._stacks, exit=True)
+        self.report(limit_s=limit_s, **news)
+        if sys.platform == "win32":  # it has no signal by which to ask for the stacks
+            faulthandler.dump_traceback_later(limit_s, file=self._stacks)
 
 
 def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
@@ -93,6 +94,9 @@ def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
     try:
         judge = run_check(answer, watchdog)
     except BaseException as error:
+        if isinstance(error, OSError) and error.errno in _MACHINES_FAULTS:
+            watchdog.report(mishap=f"{error.strerror}.")
+            os._exit(2)
         notes = _breakpoint_note(answer, watchdog)
         if printed := watchdog.output.excerpt():
             notes += f"\n\nIn this scenario, your code printed:\n{printed}"
@@ -114,9 +118,8 @@ def _breakpoint_note(answer: Answer, watchdog: _Watchdog) -> str:
 
 
 def main(name: str, file: str) -> None:
-    folder = Path.cwd()
-    verdict = _judge(Answer(exercises()[name], Path(file)), _Watchdog(folder))
-    (folder / VERDICT_FILE).write_text(json.dumps(asdict(verdict)), encoding="utf-8")
+    watchdog = _Watchdog()
+    watchdog.report(verdict=asdict(_judge(Answer(exercises()[name], Path(file)), watchdog)))
     os._exit(0)  # whatever threads the answer has left
 
 

@@ -3,6 +3,7 @@ to the checker that gave it, so a stored one that is stale or damaged is simply 
 
 import functools
 import json
+import shutil
 from dataclasses import asdict
 from pathlib import Path
 
@@ -64,6 +65,7 @@ def check_text(
     stored_at = copy.with_suffix(f".{_checker_digest()}.json")
     verdict = _stored(stored_at)
     if verdict is None or (retry_failed and verdict.status is Status.FAILED):
+        shutil.rmtree(copy.with_name("__pycache__"), ignore_errors=True)  # it may be damaged
         verdict = check_file(exercise, copy)
         write_atomically(stored_at, json.dumps(asdict(verdict)).encode())
     return verdict, copy

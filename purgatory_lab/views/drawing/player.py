@@ -87,7 +87,8 @@ class Player(Shown):
     """`draw` is called with the controls' values, whenever one changes.
 
     A picture with a `tour` has buttons, and `draw` is first given the labels of all those that
-    have been pressed. The tour is the presses to show to a reader who has no kernel.
+    have been pressed. The tour is the presses to show to a reader who has no kernel, and the
+    still is taken at its end, or after `still_after` of them.
     With `polls`, the browser can ask for it again and again, so that no thread is left drawing.
     With `glimpses`, a slider that is moving asks for one moment only, which `draw` is given as
     `at_ms`. The whole film follows when the slider rests.
@@ -99,6 +100,7 @@ class Player(Shown):
         controls: Mapping[str, Control] | None = None,
         *,
         tour: Sequence[str] | None = None,
+        still_after: int | None = None,
         polls: bool = False,
         glimpses: bool = False,
     ) -> None:
@@ -106,7 +108,7 @@ class Player(Shown):
         self.tour, self.polls, self.glimpses = tour, polls, glimpses
         self.presses: list[str] = []
         self.problem = ""
-        self._draw = draw
+        self._draw, self._still_after = draw, still_after
         self.film = self.drawn(self.presses, self.values)
 
     @property
@@ -161,7 +163,7 @@ class Player(Shown):
         }
 
     def still(self) -> Bundle:
-        film = self.drawn(self.tour, self.values) if self.tour else self.film
+        film = self.drawn(self.tour[: self._still_after], self.values) if self.tour else self.film
         return {"image/svg+xml": film.still(), "text/plain": f"{film.title}. {film.alt}"}
 
     def save(self, path: Path | str) -> None:

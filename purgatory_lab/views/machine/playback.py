@@ -120,7 +120,7 @@ class _Machine:
             for metric, gauge in gauges.items():
                 for at_ms, value in _changes(gauge, start_ms, end_ms):
                     yield at_ms, False, self._show_gauge, (name, metric, value)
-        delay_ms = settings.network_delay_ms
+        delay_ms = 0.002 if trace.totals else settings.network_delay_ms  # a real one is not known
         for r in between(self._run, start_ms - delay_ms, end_ms + delay_ms):
             self._names[r] = name = self._cast.name(r)
             if name not in self._film.notes:

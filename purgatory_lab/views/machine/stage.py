@@ -98,7 +98,7 @@ class Stage:
         self.shapes += [
             Text(left - 6, y + 38, "watchers", "end", "soft"),
             Box(left, y + 25, width, 26, "paper", radius=4),
-            Text(left - 6, y + 38 + TIMER_BELOW, "timer (ms)", "end", "soft"),
+            Text(left - 6, y + 38 + TIMER_BELOW, "expires at", "end", "soft"),
             Box(left, y + 54, width, 18, "paper", radius=4),
         ]
         self.gauges_at[name] = _RIGHT - 8, y + 13

@@ -17,6 +17,7 @@ from purgatory_lab.views.mechanisms.mechanism import Actions, Mechanism
 SOON, LATER, ADVANCE = "Add, due in 7 ms", "Add, due in 300 ms", "Advance to the next bucket"
 
 _CAPACITY, _MOST_BUCKETS, _MOST_HANDLES = 5, 4, 8
+_RING_COLOURS = ("accent", "queued", "released", "blocked")
 _COLUMNS = ("deadline", "prev", "next", "generation")
 _TABLE_X, _CELL_PX, _ROW_PX, _HANDLES_X = 190, 76, 26, 626
 
@@ -118,21 +119,24 @@ class _Array(Mechanism):
         for node, y in ys.items():
             self._draw_row(scene, node, rows[node], y, node in free)
         right = _TABLE_X + _CELL_PX * len(_COLUMNS) + 2
+        colours = self._ring_colours(rows)
         for lane, (node, y) in enumerate(ys.items()):
             if (to := ys.get(rows[node][nodes.NEXT])) is not None:
-                x, colour = right + 20 + 11 * lane, "soft" if node in free else "accent"
+                x, colour = right + 20 + 11 * lane, colours.get(node, "soft")
                 scene.add(
                     *arrow((right, y + 4), (x, y + 4), (x, to - 4), (right, to - 4), colour=colour)
                 )
-        scene.add(
-            *key(
-                _TABLE_X,
-                290,
-                {"mark": "just changed", "accent": "next, in a ring", "rule": "next free"},
-            )
-        )
+        words = "An arrow is a next link: grey on the free list, and one colour to a ring"
+        scene.add(*key(2, 290, {"mark": "just changed"}), Text(_TABLE_X, 290, words, fill="soft"))
         self._draw_handles(scene)
         return scene
+
+    def _ring_colours(self, rows: list[list[int]]) -> dict[int, str]:
+        colours: dict[int, str] = {}
+        for node, colour in zip(self._buckets(), _RING_COLOURS, strict=False):
+            while 0 < node < len(rows) and node not in colours:
+                colours[node], node = colour, rows[node][nodes.NEXT]
+        return colours
 
     def _draw_row(self, scene: Scene, node: int, row: list[int], y: float, is_free: bool) -> None:
         level, slot = divmod(node - nodes.FIRST_BUCKET, nodes.SLOTS)
@@ -140,7 +144,7 @@ class _Array(Mechanism):
             n for n, h in self.handles.items() if nodes.node_of(h) == node and self._is_live(n)
         ]
         if node < nodes.FIRST_TIMER:
-            role = "the DUE bucket" if node == nodes.DUE else f"level {level}, slot {slot}"
+            role = "the DUE bucket" if node == nodes.DUE else f"bucket {slot} of level {level}"
         elif is_free:
             role = "first free ▸" if node == nodes.first_free(self.wheel.array) else "free"
         else:

@@ -132,7 +132,7 @@ class _Fetching(Mechanism):
             return 10 + _CELL_PX * offset + 30 * min(offset // _PER_SEGMENT, _SEGMENTS - 1)
 
         for first in range(0, self.log.end.segment + 1, _PER_SEGMENT):
-            title = f"Segment {first}{', full' * (first < self.log.end.segment)}"
+            title = f"Segment from offset {first}{', full' * (first < self.log.end.segment)}"
             scene.add(*panel(x_of(first) - 9, 100, _PER_SEGMENT * _CELL_PX + 16, 72, title))
         for offset, _ in self.log.batches:
             fill = "rule" if offset < self.offset else "accent"

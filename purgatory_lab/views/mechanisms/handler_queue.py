@@ -103,9 +103,9 @@ def handler_queue(log_class: Callable[[], Any]) -> Player:
         settings = Settings(
             handler_mode="block", replication_factor=1, consumers=9, duration_ms=end_ms
         )
-        film = machine_film(
-            Run(settings, pool.seen), _headline(pool.seen), pauses_ms=pool.pauses_ms
-        )
+        title = "A poll that waits keeps its handler, and there are only eight"
+        film = machine_film(Run(settings, pool.seen), title, pauses_ms=pool.pauses_ms)
+        film.caption = _headline(pool.seen)
         film.buttons = buttons(dict.fromkeys((POLL, POLLS, PRODUCE, WAIT), True), presses)
         return film
 

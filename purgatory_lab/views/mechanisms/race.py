@@ -78,8 +78,9 @@ class _Stepper:
     def _search(self) -> tuple[list[int], str]:
         if self._found is None:
             found = self._explore()
-            evidence = f"{found!r} That is evidence, not proof."
-            self._found = (found.failure.choices, "") if found.failure else ([], evidence)
+            evidence = f"{found!r} That is evidence, not proof. Here the threads took turns."
+            in_turn = self._replay([*range(len(self.names))] * 50).choices
+            self._found = (found.failure.choices, "") if found.failure else (in_turn, evidence)
         return self._found
 
     def _film(self, schedule: Schedule, moments: list[_Moment], remark: str) -> Film:
@@ -89,9 +90,13 @@ class _Stepper:
         for before, moment in zip([moments[0], *moments], moments, strict=False):
             scene, height = _scene(schedule, blocks, moment, before)
             film.height = max(film.height, height)
-            says = remark or _what_ran(schedule, before.steps, moment.steps)
+            says = _what_ran(schedule, before.steps, moment.steps)
             if moment is moments[-1] and not schedule.next_steps:
-                says = schedule.problem or "This schedule ends well. Is there one that does not?"
+                says = (
+                    schedule.problem
+                    or remark
+                    or "This schedule ends well. Is there one that does not?"
+                )
                 colour = "expired" if schedule.problem else "released"
                 scene.add(Box(0, film.height - 5, WIDTH, 4, colour))
             film.show(scene, says)
@@ -136,6 +141,10 @@ def _observe(
     moments.append(_Moment(len(schedule.steps), threads, values, locks))
 
 
+def _ordinal(n: int) -> str:
+    return f"{n}{'th' if 10 < n % 100 < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(n % 10, 'th')}"
+
+
 def _what_ran(schedule: Schedule, first: int, stop: int) -> str:
     if first == stop:
         return "Each thread's next line is marked. Choose which one runs."
@@ -150,7 +159,7 @@ def _what_ran(schedule: Schedule, first: int, stop: int) -> str:
 def _scene(
     schedule: Schedule, blocks: list[list[Block]], moment: _Moment, before: _Moment
 ) -> tuple[Scene, float]:
-    """The numbers beside the lines give the order in which they have run."""
+    """The numbers beside the lines give the order in which they first ran."""
     scene, ran = (
         Scene(),
         [
@@ -159,7 +168,7 @@ def _scene(
             if not (step.is_aside or _is_leaving(step))
         ],
     )
-    order = {(s.thread, _block(s), s.line): number for number, s in enumerate(ran, 1)}
+    order = {(s.thread, _block(s), s.line): n for n, s in reversed([*enumerate(ran, 1)])}
     width, bottom = WIDTH / len(blocks), 0.0
     for n, (name, thread) in enumerate(zip(schedule.names, moment.threads, strict=True)):
         column = Column(n * width + 4, 2, width - 12)
@@ -169,7 +178,8 @@ def _scene(
         for block in blocks[n]:
             for line, text in [(None, f"# {block}")] if isinstance(block, str) else block:
                 is_next = at == (block, line)
-                gutter = f"{'▸' if is_next else order.get((n, block, line), ''):>2} "
+                turn = order.get((n, block, line))
+                gutter = f"{'▸' if is_next else _ordinal(turn) if turn else '':>4} "
                 text += "  # leaving it" * (is_next and step is not None and _is_leaving(step))
                 column.row(text, gutter, marked=is_next, fill="ink" if line else "soft")
         column.y += 4
@@ -204,7 +214,7 @@ def race_stepper(
     *,
     start: Sequence[int] = (),
     split_lines: bool = False,
-    title: str = "You choose which thread runs its next line. The numbers show the order so far",
+    title: str = "You choose which thread runs its next line",
 ) -> Player:
     """Threads pause before each line of the functions and classes in `watch`.
 

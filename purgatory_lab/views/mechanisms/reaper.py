@@ -119,8 +119,7 @@ class _Reaping(Lists):
                 for n in range(7)
             ),
             Line(((edge, 102), (edge, 142)), weight=2),
-            Text(edge - 6, 136, "purge interval", "end", "soft", 11),
-            Text(edge + 6, 136, "a purge is due", "start", "soft", 11),
+            Text(edge + 6, 136, f"over {self.purge_interval}: purge", "start", "soft", 11),
         )
         for row, name in enumerate(("NumDelayedOperations", "PurgatorySize")):
             y = 172 + 24 * row

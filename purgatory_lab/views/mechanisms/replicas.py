@@ -128,12 +128,13 @@ class _Replicas(Mechanism):
     def scene(self) -> Scene:
         scene, partition = Scene(), self.partition
         mark = partition.high_watermark.offset
-        scene.add(Text(2, 16, "Parked produces", bold=True), Text(2, 62, "offset", fill="soft"))
+        scene.add(Text(2, 16, "Produces", bold=True), Text(2, 62, "offset", fill="soft"))
         scene.add(*(Text(_x(n + 0.5), 62, str(n), "middle", "soft") for n in range(_MOST_RECORDS)))
+        scene.add(*key(90, 16, {"parked": "parked"}), *key(90, 32, {"released": "answered"}))
         scene.add(*key(_LEFT, 252, {"accent": "committed", "mark": "not committed yet"}))
         scene.add(
             _pointer(_LEFT + 290, 252),
-            Text(_LEFT + 302, 252, "how far the leader knows it has come", fill="soft"),
+            Text(_LEFT + 302, 252, "the follower's offset, as the leader knows it", fill="soft"),
         )
         for replica, end in {0: partition.log.end.offset, **self.copies}.items():
             y, is_in = 74 + 58 * replica, replica in partition.isr
@@ -201,5 +202,6 @@ def three_logs(parts: Parts | None = None) -> Player:
     return Player(
         lambda presses, minimum: _Replicas(parts or Parts(), minimum).play(presses),
         {"minimum": slider("min.insync.replicas", (1, 2, 3), 1)},
-        tour=(APPEND, one, two, APPEND, one, APPEND, two),
+        tour=(APPEND, one, two, APPEND, one, APPEND, two, one, one, WAIT, APPEND, two, two),
+        still_after=7,
     )

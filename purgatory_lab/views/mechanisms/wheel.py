@@ -158,7 +158,7 @@ class _Wheels(Mechanism):
         for level in range(LEVELS):
             self._draw_level(scene, level, buckets)
         for n, at_ms in enumerate(self.fired[:3]):
-            x, y = _point(0, 0, 0)
+            x, y = _point(0, self.told_ms % SLOTS, 65)
             scene.sprites[f"timer {at_ms}"] = Sprite(x, y + 22 * n, pill(str(at_ms), "expired"))
         self._draw_queue(scene, buckets)
         return scene
@@ -192,7 +192,12 @@ class _Wheels(Mechanism):
 
     def _draw_queue(self, scene: Scene, buckets: dict[Place, Any]) -> None:
         scene.add(
-            Text(1, _QUEUE_Y, "The queue of buckets, earliest first, each with its ring", bold=True)
+            Text(
+                1,
+                _QUEUE_Y,
+                "The queue of buckets, earliest first. Each bucket (■) is a link in its own ring",
+                bold=True,
+            )
         )
         queue = sorted(self.wheel.queue, key=lambda item: item[0])
         x = 1.0
@@ -248,6 +253,9 @@ def wheel_stepper(
     wheel_class: Callable[..., Any] = WheelTimer, deadlines_ms: Sequence[int] = _DEADLINES_MS
 ) -> Player:
     deadlines_ms = _checked(deadlines_ms)
-    return Player(
-        lambda presses: _Wheels(wheel_class, deadlines_ms).play(presses), tour=(NEXT,) * 3
+    player = Player(
+        lambda presses: _Wheels(wheel_class, deadlines_ms).play(presses), tour=(), still_after=3
     )
+    cancel = player.drawn([NEXT] * 3, {}).buttons[3].label
+    player.tour = (*[NEXT] * 3, cancel, *[NEXT] * 12)
+    return player

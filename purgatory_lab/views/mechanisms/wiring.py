@@ -149,7 +149,7 @@ class _Wiring(Mechanism):
                 )
                 look = pill(self._label(r), "parked" if is_parked else outcome(r))
                 scene.sprites[self._label(r)] = Sprite(x, y + 10, look)
-        scene.add(Text(664, 17, "The last record", bold=True))
+        scene.add(Text(664, 17, "How long the record took" * bool(self.results), bold=True))
         for row, (what, took_ms) in enumerate(self.results.items()):
             y = 48 + 64 * row
             width = max(2, min(took_ms, 1000) * 0.16)
