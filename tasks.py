@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
 import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -43,6 +45,21 @@ _EXTRAS = {"lab": "", "explain": "", "test": "dev", "lint": "dev", "notebooks": 
 _ALL_EXTRAS = "dev,tools"
 
 
+def wanted_instead(system: str, version: tuple[int, int]) -> str:
+    """The Python to install, if this one would lack wheels. `system` is as sysconfig names it."""
+    if system in ("win-arm64", "win32"):
+        return "the 64-bit Intel (x64) build of Python 3.13, which also runs on ARM"
+    if system.startswith("macosx") and system.endswith("x86_64") and version > (3, 13):
+        return "Python 3.13, the newest that numba supports on an Intel Mac"
+    return "" if (3, 11) <= version <= (3, 14) else "a Python from 3.11 to 3.14"
+
+
+def this_platform() -> str:
+    """One Python for macOS serves both processors, so ask which this is."""
+    name = sysconfig.get_platform()
+    return f"macosx-{platform.machine()}" if name.startswith("macosx") else name
+
+
 def run(*command: str, folder: Path = ROOT) -> None:
     path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
     status = subprocess.call(command, cwd=folder, env={**os.environ, "PATH": path})
@@ -58,17 +75,22 @@ def prepare(extras: str) -> None:
     usable = Path(PYTHON).exists()
     if usable and stamp.exists() and stamp.read_text(encoding="utf-8").startswith(wanted):
         return
+    uv, instead = shutil.which("uv"), wanted_instead(this_platform(), sys.version_info[:2])
+    if instead and not (usable or uv):
+        sys.exit(f"This Python cannot run the course. Install {instead}, or uv, and try again.")
     print("Installing into .venv. The first time, this takes a few minutes.", file=sys.stderr)
     project = f".[{extras}]" if extras else "."
     install = ["install", "--quiet", "--constraint", "constraints.txt", "--editable", project]
-    if uv := shutil.which("uv"):
+    if not extras:  # a missing wheel should fail at once, and not start a compiler
+        install.append("--only-binary=:all:")
+    if uv:
         if not usable:
-            run(uv, "venv", "--quiet", "--allow-existing", str(VENV))
+            other = "cpython-3.13-windows-x86_64-none" if os.name == "nt" else "3.13"
+            python = other if instead else sys.executable
+            run(uv, "venv", "--quiet", "--allow-existing", "--python", python, str(VENV))
         run(uv, "pip", *install, "--python", PYTHON)
     else:
         if not usable:
-            if sys.version_info < (3, 11):  # noqa: UP036 - this file runs on any Python
-                sys.exit(f"The course needs Python 3.11 or later, and this is {sys.version}")
             run(sys.executable, "-m", "venv", "--clear", str(VENV))
         if not list(SCRIPTS.glob("pip*")):
             run(PYTHON, "-m", "ensurepip")

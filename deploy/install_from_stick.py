@@ -7,6 +7,7 @@ import os
 import platform
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 WHEELS = Path(__file__).resolve().parent / "wheels"
@@ -25,6 +26,8 @@ def run(*command: object) -> None:
 
 
 def main(folder: str = "~/purgatory-lab") -> None:
+    if sysconfig.get_platform() in ("win-arm64", "win32"):
+        sys.exit("Install the 64-bit Intel (x64) build of Python, which also runs on ARM.")
     listing = WHEELS / f"{this_computer()}.txt"
     if not listing.exists():
         offered = ", ".join(sorted(path.stem for path in WHEELS.glob("*.txt")))

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from purgatory_lab.course.exercise import material
+from tasks import wanted_instead
 from tools.folders import claim
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
@@ -35,8 +36,9 @@ PLATFORMS = {
 def resolve(platform: str, python: str) -> str:
     """Exact requirements, every one of which has a wheel there. pip cannot do this for another
     platform, because it judges environment markers by the machine that it runs on."""
-    # The pinned numba has no wheel for Intel Macs, so they get the newest that has.
-    pins = [] if platform == "macos-intel" else ["--constraint", "constraints.txt"]
+    if instead := wanted_instead(PLATFORMS[platform][1][0], (3, int(python.partition(".")[2]))):
+        sys.exit(f"There are no wheels for {platform} with Python {python}. Choose {instead}.")
+    pins = ["--constraint", "constraints.txt"]
     target = ["--python-platform", PLATFORMS[platform][0], "--python-version", python]
     quiet = ["--quiet", "--no-header", "--no-annotate"]
     return _run(

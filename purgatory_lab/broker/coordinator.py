@@ -6,7 +6,9 @@ such a key has that same lock, and touches no other group.
 
 import itertools
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import ClassVar
 
 from purgatory_lab.broker.config import BrokerConfig
@@ -16,7 +18,15 @@ from purgatory_lab.broker.delayed_group import (
     DelayedSync,
     InitialDelayedJoin,
 )
-from purgatory_lab.broker.group import Group, JoinRequest, JoinResult, Member, State, SyncReply
+from purgatory_lab.broker.group import (
+    Commit,
+    Group,
+    JoinRequest,
+    JoinResult,
+    Member,
+    State,
+    SyncReply,
+)
 from purgatory_lab.broker.messages import Error, TopicPartition
 from purgatory_lab.purgatory import Purgatory
 
@@ -39,7 +49,7 @@ class GroupCoordinator:
         self.config = config
         self.rebalance_purgatory = rebalance_purgatory
         self.heartbeat_purgatory = heartbeat_purgatory
-        self.groups: dict[str, Group] = {}
+        self.groups: OrderedDict[str, Group] = OrderedDict()  # the one used last is last
         self.member_prefix = "member-"
         self.on_eviction: Callable[[Member, str], None] = lambda member, reason: None
         self._groups_lock = threading.Lock()
@@ -54,8 +64,18 @@ class GroupCoordinator:
                 reply(JoinResult(error, request.member_id))
                 return
             member = group.members.get(request.member_id)
-            if member is None:
-                member = Member(f"{self.member_prefix}{next(self._member_numbers)}", request)
+            if member is None and (earlier := group.static_member(request.instance_id)):
+                before = group.join_result(earlier)
+                member = self._take_over(group, earlier, request)
+                if (
+                    group.state is State.STABLE
+                    and group.join_result(member).protocol == before.protocol
+                ):
+                    # It is not told that it leads, or it would assign the partitions afresh.
+                    reply(replace(before, member_id=member.id, members={}))
+                    return
+            elif member is None:
+                member = self._new_member(request)
                 group.members[member.id] = member
                 group.arrivals += 1
             elif member.request.protocols == request.protocols and (
@@ -114,7 +134,7 @@ class GroupCoordinator:
         group_id: str,
         member_id: str,
         generation: int,
-        offsets: Mapping[TopicPartition, tuple[int, str | None]],
+        offsets: Mapping[TopicPartition, Commit],
     ) -> Error:
         group = self._group(group_id, create=generation < 0)
         with group.lock:
@@ -123,12 +143,17 @@ class GroupCoordinator:
                     return error
                 if group.state is State.SYNCING:
                     return Error.REBALANCE_IN_PROGRESS
-            elif group_id not in self.groups:
+            elif self.groups.get(group_id) is not group:
                 return Error.POLICY_VIOLATION
             group.offsets.update(offsets)
             return Error.NONE
 
-    def committed(self, group_id: str) -> dict[TopicPartition, tuple[int, str | None]]:
+    def is_fenced(self, group_id: str, member_id: str, instance_id: str | None) -> bool:
+        group = self._group(group_id)
+        with group.lock:
+            return group.is_fenced(member_id, instance_id)
+
+    def committed(self, group_id: str) -> dict[TopicPartition, Commit]:
         group = self._group(group_id)
         with group.lock:
             return dict(group.offsets)
@@ -163,9 +188,40 @@ class GroupCoordinator:
         """One that does not exist, or cannot be made, is an empty group that is not kept."""
         with self._groups_lock:
             group = self.groups.get(group_id) or Group(group_id)
-            if create and len(self.groups) < MAX_GROUPS:
+            if group_id in self.groups or (create and self._has_room()):
                 self.groups[group_id] = group
+                self.groups.move_to_end(group_id)
             return group
+
+    def _has_room(self) -> bool:
+        """At the limit, forget the empty group that has gone unused longest. One that has
+        committed nothing goes first."""
+        if len(self.groups) < MAX_GROUPS:
+            return True
+        for group in sorted(self.groups.values(), key=lambda group: bool(group.offsets)):
+            if group.lock.acquire(blocking=False):  # if it is taken, the group is in use
+                try:
+                    if not group.members:
+                        del self.groups[group.id]
+                        return True
+                finally:
+                    group.lock.release()
+        return False
+
+    def _new_member(self, request: JoinRequest) -> Member:
+        return Member(f"{self.member_prefix}{next(self._member_numbers)}", request)
+
+    def _take_over(self, group: Group, earlier: Member, request: JoinRequest) -> Member:
+        """A static member has restarted. It gets a new id, and its old place and partitions."""
+        member = self._new_member(request)
+        member.assignment = earlier.assignment
+        members = (member if each is earlier else each for each in group.members.values())
+        group.members = {each.id: each for each in members}
+        earlier.answer_join(JoinResult(Error.FENCED_INSTANCE_ID, earlier.id))
+        earlier.answer_sync(Error.FENCED_INSTANCE_ID)
+        self.heartbeat_purgatory.check_and_complete(earlier.id)
+        self._restart_session(group, member)
+        return member
 
     def _join_refusal(self, group: Group, request: JoinRequest) -> Error | None:
         config, is_new = self.config, not request.member_id
@@ -178,9 +234,13 @@ class GroupCoordinator:
             Error.INVALID_SESSION_TIMEOUT: not shortest_ms
             <= request.session_timeout_ms
             <= longest_ms,
+            Error.FENCED_INSTANCE_ID: not is_new
+            and group.is_fenced(request.member_id, request.instance_id),
             Error.UNKNOWN_MEMBER_ID: not is_new and request.member_id not in group.members,
-            Error.POLICY_VIOLATION: group.id not in self.groups,
-            Error.GROUP_MAX_SIZE_REACHED: is_new and len(group.members) >= MAX_MEMBERS,
+            Error.POLICY_VIOLATION: self.groups.get(group.id) is not group,
+            Error.GROUP_MAX_SIZE_REACHED: is_new
+            and len(group.members) >= MAX_MEMBERS
+            and not group.static_member(request.instance_id),
             Error.INCONSISTENT_GROUP_PROTOCOL: not group.shared_protocols(request),
         }
         return next((error for error, applies in refusals.items() if applies), None)

@@ -24,6 +24,8 @@ class JoinRequest:
     rebalance_timeout_ms: int = 300_000
     protocol_type: str = "consumer"
     protocols: Mapping[str, bytes] = field(default_factory=lambda: {"range": b""})  # best first
+    instance_id: str | None = None  # a static member's, which outlives a restart
+    client: tuple[str, str] = ("", "")  # its id and host
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class JoinResult:
     members: Mapping[str, bytes] = field(default_factory=dict)  # only the leader is told
 
 
+Commit = tuple[int, str | None, int]  # offset, metadata, leader epoch
 SyncReply = Callable[[Error, bytes], None]
 
 
@@ -77,7 +80,7 @@ class Group:
         self.members: dict[str, Member] = {}  # oldest first, and the oldest is the leader
         self.arrivals = 0  # how many members have ever been added
         self.unsynced: set[str] = set()
-        self.offsets: dict[TopicPartition, tuple[int, str | None]] = {}
+        self.offsets: dict[TopicPartition, Commit] = {}
 
     @property
     def leader_id(self) -> str:
@@ -89,7 +92,8 @@ class Group:
 
     def shared_protocols(self, request: JoinRequest) -> list[str]:
         """Those of the request's protocols that every other member has too."""
-        others = [m.request for m in self.members.values() if m.id != request.member_id]
+        own = self.members.get(request.member_id) or self.static_member(request.instance_id)
+        others = [m.request for m in self.members.values() if m is not own]
         if any(other.protocol_type != request.protocol_type for other in others):
             return []
         return [name for name in request.protocols if all(name in o.protocols for o in others)]
@@ -101,6 +105,15 @@ class Group:
         return JoinResult(
             Error.NONE, member.id, self.generation, self.leader_id, protocol, metadata
         )
+
+    def static_member(self, instance_id: str | None) -> Member | None:
+        found = (m for m in self.members.values() if m.request.instance_id == instance_id)
+        return next(found, None) if instance_id is not None else None
+
+    def is_fenced(self, member_id: str, instance_id: str | None) -> bool:
+        """Whether a newer member has taken this one's place."""
+        holder = self.static_member(instance_id)
+        return holder is not None and holder.id != member_id
 
     def refusal(self, member_id: str, generation: int) -> Error | None:
         if member_id not in self.members:

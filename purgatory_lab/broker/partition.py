@@ -9,8 +9,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from purgatory_lab.broker.config import BrokerConfig
-from purgatory_lab.broker.log import Batch, Log, Position, Slice
-from purgatory_lab.broker.messages import ACKS_ALL, Error, FetchPartition, PartitionError
+from purgatory_lab.broker.log import Batch, Log, Position
+from purgatory_lab.broker.messages import (
+    ACKS_ALL,
+    Error,
+    FetchPartition,
+    FetchResult,
+    PartitionError,
+)
 from purgatory_lab.broker.producer_state import ProducerStates
 
 
@@ -49,6 +55,7 @@ class Partition:
         self.leader_epoch = 0
         self._config = config
         self._producers = ProducerStates()
+        self._idle: tuple[Position | None, int, FetchResult] = None, 0, FetchResult(Error.NONE)
 
     def append(self, batch: Batch, acks: int, now_ms: float) -> tuple[int, bool]:
         """Returns the batch's first offset, and whether the high watermark rose."""
@@ -99,12 +106,20 @@ class Partition:
 
     def read(
         self, wanted: FetchPartition, replica_id: int | None, max_bytes: int, at_least_one: bool
-    ) -> Slice:
+    ) -> FetchResult:
         with self.lock:
-            end = self.readable_end(wanted, replica_id)
-            if not self.log.start_offset <= wanted.offset <= self.log.end.offset:
+            end, log, mark = self.readable_end(wanted, replica_id), self.log, self.high_watermark
+            is_idle = wanted.offset == mark.offset == log.end.offset
+            # Most partitions of a wide fetch have nothing new, time after time.
+            if is_idle and self._idle[0] is log.end and self._idle[1] == log.start_offset:
+                return self._idle[2]
+            if not log.start_offset <= wanted.offset <= log.end.offset:
                 raise PartitionError(Error.OFFSET_OUT_OF_RANGE)
-            return self.log.read(wanted.offset, end.offset, max_bytes, at_least_one)
+            records = log.read(wanted.offset, end.offset, max_bytes, at_least_one)
+            result = FetchResult(Error.NONE, mark.offset, records, log.start_offset)
+            if is_idle:
+                self._idle = log.end, log.start_offset, result
+            return result
 
     def record_follower_fetch(self, replica_id: int, offset: int, now_ms: float) -> bool:
         """A fetch from `offset` says "I have everything before it": Kafka's only acknowledgement.

@@ -253,20 +253,21 @@ class ReplicaManager:
     def read(self, request: FetchRequest) -> FetchResponse:
         """Read each partition in order, until the request's byte budget is spent."""
         response: FetchResponse = {}
-        read_bytes = 0
+        read_bytes, room_bytes = 0, max(0, request.max_bytes)
         for wanted in request.partitions:
-            limit = min(wanted.max_bytes, max(0, request.max_bytes - read_bytes))
+            limit = wanted.max_bytes if wanted.max_bytes < room_bytes else room_bytes
             try:
                 partition = self.partition(wanted.key)
-                records = partition.read(wanted, request.replica_id, limit, read_bytes == 0)
+                result = partition.read(wanted, request.replica_id, limit, read_bytes == 0)
             except PartitionError as failure:
                 known = self.partitions.get(wanted.key)
                 start = known.log.start_offset if known else -1
                 response[wanted.key] = FetchResult(failure.error, log_start_offset=start)
             else:
-                high_watermark, start = partition.high_watermark.offset, partition.log.start_offset
-                response[wanted.key] = FetchResult(Error.NONE, high_watermark, records, start)
-                read_bytes += records.size_bytes
+                response[wanted.key] = result
+                if size_bytes := result.size_bytes:
+                    read_bytes += size_bytes
+                    room_bytes = max(0, room_bytes - size_bytes)
         return response
 
     def count_expired_produce(self, key: TopicPartition) -> None:

@@ -51,3 +51,7 @@ def main() -> None:
     except (CourseError, DumpError, SettingsError) as error:
         complain(f"error: {error}")
         sys.exit(2)
+    except MemoryError:
+        pass  # what filled it is freed once this block is left
+    complain("error: this machine ran out of memory. Try a shorter run, or a smaller input.")
+    sys.exit(2)

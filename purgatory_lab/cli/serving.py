@@ -74,7 +74,7 @@ def serve(
             print(f"metrics at {metrics_url}", flush=True)
         print(
             f"Records are kept in memory only. Past {store.MAX_STORED_BYTES // 1024**2} MiB, the "
-            "oldest segments are dropped.\nType `lag 200` to slow the last follower. Ctrl-C stops.",
+            "oldest records are dropped.\nType `lag 200` to slow the last follower. Ctrl-C stops.",
             flush=True,
         )
         if sys.platform != "win32":

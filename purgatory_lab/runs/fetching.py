@@ -43,6 +43,9 @@ def next_fetch(
         if result.records is None and start <= wanted.offset:
             continue
         offset = result.records.next_offset if result.records else start  # those were deleted
+        if offset == wanted.offset and start == wanted.log_start_offset:
+            waiting.append(wanted)
+            continue
         following = FetchPartition(wanted.key, offset, wanted.max_bytes, wanted.leader_epoch, start)
         if result.records and offset > wanted.offset:
             fed.append(following)

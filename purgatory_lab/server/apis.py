@@ -1,6 +1,7 @@
 """What each of Kafka's requests does. A method is named after its API, and runs on a handler."""
 
 import itertools
+import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class ApiCall:
     envelope: Envelope
     exchange: Exchange
     address: tuple[str, int]  # ours, as this client reached it
+    peer: str  # its host
 
     @property
     def body(self) -> Any:
@@ -59,12 +61,12 @@ def by_key(topics: Iterable[Any]) -> dict[TopicPartition, Any]:
 class DataApis:
     def __init__(self, broker: ReplicaManager, store: Store, pool: HandlerPool) -> None:
         self._broker, self._store, self._pool = broker, store, pool
-        self._producer_ids = itertools.count()
+        # A producer can outlive us, and keep its id. No later server may give that id out again.
+        self._producer_ids = itertools.count(secrets.randbits(62))
 
     def table(self) -> Mapping[str, Callable[[ApiCall], None]]:
         return {
             "ApiVersions": self._api_versions,
-            "Metadata": self._metadata,
             "InitProducerId": self._init_producer_id,
             "Produce": self._produce,
             "Fetch": self._fetch,
@@ -86,29 +88,6 @@ class DataApis:
                 for key, api in APIS.items()
             ],
         )
-
-    def _metadata(self, call: ApiCall) -> None:
-        asked = call.body.topics
-        everything = asked is None or (not asked and call.envelope.version == 0)
-        names = list(self._store.topics) if everything else dict.fromkeys(t.name for t in asked)
-        topics = []
-        for name in names:
-            error = self._store.ensure_topic(name)
-            partitions = list(map(self._describe, self._store.topics.get(name, ())))
-            topics.append({"error_code": error.value, "name": name, "partitions": partitions})
-        host, port = call.address
-        brokers = [{"node_id": 0, "host": host, "port": port}]
-        call.reply(brokers=brokers, cluster_id="purgatory-lab", controller_id=0, topics=topics)
-
-    def _describe(self, key: TopicPartition) -> Fields:
-        partition = self._broker.partition(key)
-        with partition.lock:
-            return {
-                "partition_index": key.partition,
-                "leader_id": 0,
-                "replica_nodes": [0, *partition.followers],
-                "isr_nodes": sorted(partition.isr),
-            }
 
     def _init_producer_id(self, call: ApiCall) -> None:
         if call.body.transactional_id is None:
@@ -132,10 +111,7 @@ class DataApis:
         def reply(response: Any) -> None:
             results: dict[TopicPartition, ProduceResult] = refused | response
             if call.body.acks != 0:
-                rows = (
-                    (key, {"error_code": result.error.value, "base_offset": result.base_offset})
-                    for key, result in results.items()
-                )
+                rows = ((key, self._produced(key, result)) for key, result in results.items())
                 call.reply(responses=by_topic(rows, ("name", "partition_responses", "index")))
             elif all(result.error is Error.NONE for result in results.values()):
                 call.exchange.answer.set_result(None)
@@ -147,8 +123,19 @@ class DataApis:
         for key in accepted:
             self._store.measure(key)
 
+    def _produced(self, key: TopicPartition, result: ProduceResult) -> Fields:
+        partition = self._broker.partitions.get(key)
+        return {
+            "error_code": result.error.value,
+            "base_offset": result.base_offset,
+            "log_start_offset": partition.log.start_offset if partition else -1,
+        }
+
     def _fetch(self, call: ApiCall) -> None:
         body = call.body
+        if body.session_id:  # we give out none, so every fetch names all of its partitions
+            call.reply(error_code=Error.FETCH_SESSION_ID_NOT_FOUND.value)
+            return
         wanted = {
             (key := TopicPartition(topic.topic, share.partition)): FetchPartition(
                 key, share.fetch_offset, max(0, share.partition_max_bytes)
@@ -157,17 +144,19 @@ class DataApis:
             for share in topic.partitions
         }
 
-        def fields(result: Any) -> Fields:
+        def fields(key: TopicPartition, result: Any) -> Fields:
             return {
                 "error_code": result.error.value,
                 "high_watermark": result.high_watermark,
                 "last_stable_offset": result.high_watermark,
                 "log_start_offset": result.log_start_offset,
-                "records": batches.join(result.records.batches) if result.records else b"",
+                "records": batches.Records(self._broker.partition(key).log, result.records.batches)
+                if result.records and result.records.batches
+                else b"",
             }
 
         def reply(response: Any) -> None:
-            rows = ((key, fields(result)) for key, result in response.items())
+            rows = ((key, fields(key, result)) for key, result in response.items())
             call.reply(responses=by_topic(rows, ("topic", "partitions", "partition_index")))
 
         request = FetchRequest([*wanted.values()], body.min_bytes, body.max_wait_ms, body.max_bytes)

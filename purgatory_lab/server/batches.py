@@ -1,11 +1,12 @@
 """A record batch on the wire. Only its header is read, so compressed records pass through."""
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from crc32c import crc32c
 
-from purgatory_lab.broker.log import Batch, Stamp
+from purgatory_lab.broker.log import Batch, Log, Stamp
 from purgatory_lab.broker.messages import Error, PartitionError
 
 MAX_BATCH_BYTES = 1024 * 1024 + 12  # Kafka's message.max.bytes
@@ -36,9 +37,26 @@ def parse(data: bytes) -> Batch:
     return Batch(size, count, data, Stamp(*stamp) if stamp[0] >= 0 else None)
 
 
-def join(batches: Iterable[tuple[int, Batch]]) -> bytes:
-    """With each one's offset written in, which its CRC does not cover."""
-    return b"".join(offset.to_bytes(8) + batch.payload[8:] for offset, batch in batches)
+class Records(NamedTuple):
+    """Stored batches on their way to a reader. They are never copied all at once."""
+
+    log: Log
+    batches: Sequence[tuple[int, Batch]]
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(batch.size_bytes for _, batch in self.batches)
+
+    @property
+    def are_dropped(self) -> bool:
+        offset, batch = self.batches[0]
+        return self.log.start_offset >= offset + batch.records
+
+    def pieces(self) -> Iterator[bytes | memoryview]:
+        """With each batch's offset written in, which its CRC does not cover."""
+        for offset, batch in self.batches:
+            yield offset.to_bytes(8)
+            yield memoryview(batch.payload)[8:]
 
 
 def greatest_timestamp(batch: Batch) -> int:

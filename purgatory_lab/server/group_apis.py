@@ -1,11 +1,12 @@
 """The consumer group's requests."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 from purgatory_lab.broker import Error, ReplicaManager, TopicPartition
 from purgatory_lab.broker.coordinator import GroupCoordinator
-from purgatory_lab.broker.group import JoinRequest, JoinResult
-from purgatory_lab.server.apis import ApiCall, by_key, by_topic
+from purgatory_lab.broker.group import Group, JoinRequest, JoinResult, State
+from purgatory_lab.server.apis import ApiCall, Fields, by_key, by_topic
 
 MAX_COMMIT_METADATA = 4096
 
@@ -23,12 +24,17 @@ class GroupApis:
             "LeaveGroup": self._leave,
             "OffsetCommit": self._commit,
             "OffsetFetch": self._committed,
+            "ListGroups": self._list,
+            "DescribeGroups": self._describe,
         }
 
     def _find_coordinator(self, call: ApiCall) -> None:
         call.reply(node_id=0, host=call.address[0], port=call.address[1])
 
     def _join(self, call: ApiCall) -> None:
+        def instance_of(member_id: str) -> str | None:
+            return self._coordinator.groups[body.group_id].members[member_id].request.instance_id
+
         def reply(result: JoinResult) -> None:
             call.reply(
                 error_code=result.error.value,
@@ -37,7 +43,8 @@ class GroupApis:
                 leader=result.leader_id,
                 member_id=result.member_id,
                 members=[
-                    {"member_id": id_, "metadata": data} for id_, data in result.members.items()
+                    {"member_id": id_, "metadata": data, "group_instance_id": instance_of(id_)}
+                    for id_, data in result.members.items()
                 ],
             )
 
@@ -49,11 +56,16 @@ class GroupApis:
             body.rebalance_timeout_ms if call.envelope.version else body.session_timeout_ms,
             body.protocol_type,
             {protocol.name: bytes(protocol.metadata) for protocol in body.protocols},
+            body.group_instance_id,
+            (call.envelope.client_id, call.peer),
         )
         self._coordinator.join(request, reply)
 
     def _sync(self, call: ApiCall) -> None:
         body = call.body
+        if error := self._fencing(body):
+            call.reply(error_code=error.value, assignment=b"")
+            return
         self._coordinator.sync(
             body.group_id,
             body.member_id,
@@ -64,7 +76,9 @@ class GroupApis:
 
     def _heartbeat(self, call: ApiCall) -> None:
         body = call.body
-        error = self._coordinator.heartbeat(body.group_id, body.member_id, body.generation_id)
+        error = self._fencing(body) or self._coordinator.heartbeat(
+            body.group_id, body.member_id, body.generation_id
+        )
         call.reply(error_code=error.value)
 
     def _leave(self, call: ApiCall) -> None:
@@ -80,9 +94,15 @@ class GroupApis:
             elif len(share.committed_metadata or "") > MAX_COMMIT_METADATA:
                 errors[key] = Error.OFFSET_METADATA_TOO_LARGE
             else:
-                offsets[key] = share.committed_offset, share.committed_metadata
+                offsets[key] = (
+                    share.committed_offset,
+                    share.committed_metadata,
+                    share.committed_leader_epoch,
+                )
         generation = body.generation_id_or_member_epoch
-        error = self._coordinator.commit(body.group_id, body.member_id, generation, offsets)
+        error = self._fencing(body) or self._coordinator.commit(
+            body.group_id, body.member_id, generation, offsets
+        )
         errors |= dict.fromkeys(offsets, error)
         call.reply(topics=by_topic((key, {"error_code": e.value}) for key, e in errors.items()))
 
@@ -90,9 +110,55 @@ class GroupApis:
         offsets, topics = self._coordinator.committed(call.body.group_id), call.body.topics
         if topics is not None:
             keys = (TopicPartition(t.name, index) for t in topics for index in t.partition_indexes)
-            offsets = {key: offsets.get(key, (-1, "")) for key in keys}
+            offsets = {key: offsets.get(key, (-1, "", -1)) for key in keys}
         rows = (
-            (key, {"committed_offset": offset, "metadata": metadata})
-            for key, (offset, metadata) in offsets.items()
+            (
+                key,
+                {"committed_offset": offset, "metadata": metadata, "committed_leader_epoch": epoch},
+            )
+            for key, (offset, metadata, epoch) in offsets.items()
         )
         call.reply(topics=by_topic(rows))
+
+    def _fencing(self, body: Any) -> Error | None:
+        fenced = self._coordinator.is_fenced(body.group_id, body.member_id, body.group_instance_id)
+        return Error.FENCED_INSTANCE_ID if fenced else None
+
+    def _list(self, call: ApiCall) -> None:
+        described = map(_described, list(self._coordinator.groups.values()))
+        names = "group_id", "protocol_type"
+        call.reply(groups=[{name: group[name] for name in names} for group in described])
+
+    def _describe(self, call: ApiCall) -> None:
+        known = self._coordinator.groups
+        call.reply(
+            groups=[
+                _described(group)
+                if (group := known.get(name))
+                else {"group_id": name, "group_state": "Dead"}
+                for name in call.body.groups
+            ]
+        )
+
+
+def _described(group: Group) -> Fields:
+    with group.lock:
+        members = list(group.members.values())
+        protocol = group.join_result(members[0]).protocol if group.state is State.STABLE else ""
+        return {
+            "group_id": group.id,
+            "group_state": str(group.state),
+            "protocol_type": members[0].request.protocol_type if members else "consumer",
+            "protocol_data": protocol,
+            "members": [
+                {
+                    "member_id": member.id,
+                    "group_instance_id": member.request.instance_id,
+                    "client_id": member.request.client[0],
+                    "client_host": f"/{member.request.client[1]}",
+                    "member_metadata": member.request.protocols.get(protocol, b""),
+                    "member_assignment": member.assignment if protocol else b"",
+                }
+                for member in members
+            ],
+        }

@@ -39,6 +39,8 @@ class Exchange:
     taken_ms: float = math.nan
     answer: Future[Any] = field(default_factory=Future)
     trace: RequestTrace | None = None  # only produces and fetches have one
+    parked_fetch: Any = None
+    is_abandoned: bool = False
 
 
 class HandlerPool:
@@ -49,6 +51,8 @@ class HandlerPool:
         self.logs = LogWatch(broker, lambda: self._clock.now_ms, most=RECENT_REQUESTS)
         self._releases = Releases(broker, self.logs)
         self._lock = threading.Lock()
+        self._in_hand = threading.local()
+        self._note_parked_fetches(broker.fetch_purgatory)
         self._recent: deque[RequestTrace] = deque()
         self._totals = Totals()
         self._busy_since_ms: dict[int, float] = {}
@@ -83,9 +87,30 @@ class HandlerPool:
                 trace.answered_ms = self._clock.now_ms
                 self._mark_handled(trace, trace.answered_ms)
                 self._releases.note_answer(trace, request, response)
+            exchange.parked_fetch = None
             reply(response)
 
+        self._in_hand.fetch = None
         self._releases.handle(request, trace, respond)
+        fetch, self._in_hand.fetch = self._in_hand.fetch, None
+        exchange.parked_fetch = None if exchange.answer.done() else fetch
+        if exchange.is_abandoned:
+            self.abandon(exchange)
+
+    def abandon(self, exchange: Exchange) -> None:
+        """Its client has gone. A fetch has nothing more to wait for."""
+        exchange.is_abandoned = True
+        if fetch := exchange.parked_fetch:
+            fetch.force_complete()
+
+    def _note_parked_fetches(self, purgatory: Any) -> None:
+        park = purgatory.try_complete_else_watch
+
+        def note_and_park(operation: Any, keys: Any) -> Any:
+            self._in_hand.fetch = operation
+            return park(operation, keys)
+
+        purgatory.try_complete_else_watch = note_and_park
 
     def shrink_isrs(self) -> None:
         self._releases.shrink_isrs()

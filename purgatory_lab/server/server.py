@@ -21,9 +21,14 @@ from purgatory_lab.server.connections import Connections
 from purgatory_lab.server.followers import follow
 from purgatory_lab.server.group_apis import GroupApis
 from purgatory_lab.server.handlers import HandlerPool
+from purgatory_lab.server.topic_apis import TopicApis
 
 _DEFAULTS = {"log.segment.bytes": 8 * 1024 * 1024}
-_LIMITS = {"partitions": store.MAX_PARTITIONS, "replication.factor": 5, "num.io.threads": 256}
+_LIMITS = {
+    "partitions": store.MAX_PARTITIONS,
+    "replication.factor": store.MAX_REPLICAS,
+    "num.io.threads": 256,
+}
 
 _started: list["Server"] = []
 
@@ -64,6 +69,7 @@ class Server:
         topics = store.Store(self.settings, self.broker, max_bytes, self._start_followers)
         apis = {
             **DataApis(self.broker, topics, self._pool).table(),
+            **TopicApis(self.settings, self.broker, topics).table(),
             **GroupApis(self.coordinator, self.broker).table(),
         }
         self.connections = Connections(self._pool, apis)
@@ -134,7 +140,9 @@ class Server:
         self._loop.run_until_complete(self._serve(listener))
 
     async def _serve(self, listener: socket.socket) -> None:
-        listening = await asyncio.start_server(self.connections.serve, sock=listener, backlog=1024)
+        listening = await self._loop.create_server(
+            self.connections.protocol, sock=listener, backlog=1024
+        )
         self._spawn(self._shrink_isrs())
         await self._stopping.wait()
         listening.close()
@@ -149,9 +157,9 @@ class Server:
             await asyncio.sleep(min(isr_check_period_ms(self.settings) / 1000, 3600))
             self._pool.shrink_isrs()
 
-    def _start_followers(self, keys: list[TopicPartition]) -> None:
+    def _start_followers(self, keys: list[TopicPartition], replicas: int) -> None:
         def start() -> None:
-            last = self.settings.replication_factor - 1
+            last = replicas - 1
             for replica_id in range(1, last):
                 self._spawn(follow(self.settings, self._pool, keys, replica_id, lambda: 0))
             if last:

@@ -1,15 +1,20 @@
 """Frames to requests, and responses to frames. kafka-python's classes are the codec."""
 
+import secrets
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from kafka.protocol import admin, consumer, metadata, producer
+
+from purgatory_lab.server.batches import Records
 
 MAX_FRAME_BYTES = 16 * 1024 * 1024
 MAX_SMALL_FRAME_BYTES = 1024 * 1024  # for every request but a produce
 MAX_ITEMS = 20_000  # topics, partitions and so on, in one request
 
+_STAND_IN = secrets.token_bytes(16)
 _FIXED_SIZES = {"bool": 1, "int8": 1, "int16": 2, "int32": 4, "int64": 8}
 
 
@@ -48,6 +53,10 @@ APIS = {
         _api(consumer, "OffsetCommit", 2, 7),
         _api(consumer, "OffsetFetch", 1, 5),
         _api(admin, "DeleteRecords", 0, 1),
+        _api(admin, "CreateTopics", 2, 4),
+        _api(admin, "DescribeConfigs", 1, 3),
+        _api(admin, "ListGroups", 0, 2),
+        _api(admin, "DescribeGroups", 0, 4),
     )
 }
 
@@ -58,14 +67,43 @@ class Envelope:
     version: int
     correlation_id: int
     body: Any  # None for ApiVersions, whose body is of no use here
+    client_id: str = ""
 
-    def encode(self, fields: dict[str, Any]) -> bytes:
+    def encode(self, fields: dict[str, Any]) -> "Outgoing":
         """`fields` has the response's fields by name, with a list of dicts for an array."""
-        response = build(self.api.response, fields)
+        records: list[Records] = []
+        response = build(self.api.response, fields, records)
         # A client that is too new for us is told so in the one version that all can read.
         response.API_VERSION = self.version if self.version in self.api.versions else 0
         response.with_header(self.correlation_id)
-        return bytes(response.encode(header=True, framed=True))
+        encoded = bytes(response.encode(header=True))
+        return Outgoing(encoded.split(len(_STAND_IN).to_bytes(4) + _STAND_IN), records)
+
+
+class Outgoing(NamedTuple):
+    """A frame, as the parts that go around its records."""
+
+    parts: list[bytes]
+    records: list[Records]
+
+    def chunks(self, size: int) -> Iterator[bytearray]:
+        chunk = bytearray()
+        for piece in self._pieces():
+            view = memoryview(piece)
+            while len(chunk) + len(view) > size:
+                room = size - len(chunk)
+                yield chunk + view[:room]
+                chunk, view = bytearray(), view[room:]
+            chunk += view
+        yield chunk
+
+    def _pieces(self) -> Iterator[bytes | memoryview]:
+        sizes = [each.size_bytes for each in self.records]
+        yield (sum(map(len, self.parts)) + sum(sizes) + 4 * len(sizes)).to_bytes(4)
+        for part, size, records in zip(self.parts, sizes, self.records, strict=False):
+            yield part + size.to_bytes(4)
+            yield from records.pieces()
+        yield self.parts[-1]
 
 
 def decode(frame: bytes) -> Envelope:
@@ -79,9 +117,8 @@ def decode(frame: bytes) -> Envelope:
         if api.name != "Produce" and len(frame) > MAX_SMALL_FRAME_BYTES:
             raise BadRequest(f"a {api.name} is over the limit of {MAX_SMALL_FRAME_BYTES:,} bytes")
         _Lengths(frame, version).check(api.request.json["fields"])
-        return Envelope(
-            api, version, correlation_id, api.request.decode(frame, version, header=True)
-        )
+        body = api.request.decode(frame, version, header=True)
+        return Envelope(api, version, correlation_id, body, body.header.client_id or "")
     except (struct.error, ValueError) as error:
         raise BadRequest(f"a malformed request: {error}") from None
 
@@ -134,10 +171,15 @@ class _Lengths:
         return int(oldest) <= self._version <= int(newest or oldest)
 
 
-def build(kind: Any, fields: dict[str, Any]) -> Any:
+def build(kind: Any, fields: dict[str, Any], records: list[Records] | None = None) -> Any:
+    """Any Records are moved to `records`, in order, and a stand-in is left in their place."""
+
     def value(name: str, given: Any) -> Any:
+        if isinstance(given, Records) and records is not None:
+            records.append(given)
+            return _STAND_IN
         if kind.fields[name].is_struct_array() and given is not None:
-            return [build(kind.fields[name].data_class, item) for item in given]
+            return [build(kind.fields[name].data_class, item, records) for item in given]
         return given
 
     return kind(**{name: value(name, given) for name, given in fields.items()})

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartition
 from purgatory_lab.broker.parts import Parts
@@ -16,6 +17,7 @@ from purgatory_lab.runs.trace import (
     PurgatoryTrace,
     Trace,
 )
+from purgatory_lab.sim.backlog import InRuns
 from purgatory_lab.sim.events import BrokerClock, EventLoop
 from purgatory_lab.sim.network import InFlight, Network
 
@@ -32,6 +34,7 @@ class Cluster:
         self.trace = Trace()
         self.network = Network(settings, self.loop, self.trace, self._handle)
         self.broker = parts.new_broker(BrokerClock(self.loop), settings)
+        self.broker.produce_purgatory = cast(Purgatory, InRuns(self.broker))
         self.broker.on_isr_change = self._record_isr
         self.keys = [TopicPartition(TOPIC, number) for number in range(settings.partitions)]
         for key in self.keys:

@@ -1,13 +1,14 @@
 """Refuses a run that is too large, before it starts."""
 
 from purgatory_lab.runs.settings import Settings, SettingsError, isr_check_period_ms
+from purgatory_lab.sim.backlog import RUN_LENGTH
 
 MAX_STEPS = 2_000_000
-_LOOKUPS_PER_STEP = 10
+_LOOKUPS_PER_STEP = 120
 
 
 def estimate_steps(s: Settings) -> int:
-    """A step is one request, one wake-up of a background thread, or ten look-ups of a partition.
+    """A step is one request, one wake-up of a background thread, or 120 look-ups of a partition.
 
     The estimate leans high.
     """
@@ -34,14 +35,14 @@ def estimate_steps(s: Settings) -> int:
     stalls = s.duration_ms / 1000 if s.disk_stall_ms else 0
     lookups = (4 * fetches + tries + stalls + isr_checks * s.replication_factor) * s.partitions
     commit_ms = 2 * (s.follower_lag_ms + round_trip_ms)
-    parked_produces = min(s.producers, s.produce_rate * commit_ms / 1000) / s.partitions
-    lookups += min(produces, s.duration_ms / commit_ms * s.partitions) * parked_produces
+    parked_produces = min(s.producers / s.partitions, RUN_LENGTH)
+    lookups += min(produces, s.duration_ms / commit_ms * s.partitions) * parked_produces * 4
     purgatories = 2 + 2 * bool(s.group_members) + bool(s.delete_records_ms)
     reaper_wakes = purgatories * s.duration_ms / 200
     # A session or a rebalance that is too short has members joining again and again.
     cycle_ms = min(s.heartbeat_interval_ms, s.session_timeout_ms, s.max_poll_interval_ms)
     beats = s.group_members * s.duration_ms / (cycle_ms + round_trip_ms)
-    lookups += beats * (3 * _LOOKUPS_PER_STEP + s.group_members)
+    lookups += beats * (3 * _LOOKUPS_PER_STEP + 12 * s.group_members)
     return round(produces + fetches + isr_checks + reaper_wakes + lookups / _LOOKUPS_PER_STEP)
 
 

@@ -40,6 +40,7 @@ class Connection:
     thread: NetworkThread
     unread: deque["InFlight"] = field(default_factory=deque)
     muted: bool = False
+    fetches: tuple[TopicPartition, ...] = ()
 
 
 @dataclass(slots=True)
@@ -80,6 +81,9 @@ class Network:
         self, connection: Connection, request: Request, on_response: OnResponse = lambda _: None
     ) -> RequestTrace:
         kind, keys = kind_and_keys(request)
+        if kind is not Kind.PRODUCE and len(keys) == len(connection.fetches) > 1:
+            keys = connection.fetches  # the same ones in another order, and they can be many
+        connection.fetches = keys
         trace = RequestTrace(kind, connection.client, keys, self._loop.now_ms)
         self._trace.requests.append(trace)
         call = InFlight(request, trace, connection, on_response)

@@ -1,8 +1,13 @@
 """Writes that a crash cannot leave half done."""
 
+import contextlib
 import os
 import secrets
+import time
 from pathlib import Path
+
+# On Windows, a file cannot be replaced while a virus scanner or OneDrive has it open.
+_RETRIES_S = (0.02, 0.1, 0.3, 1, 2) if os.name == "nt" else (0.02, 0.1)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -15,6 +20,11 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        for wait_s in _RETRIES_S:
+            with contextlib.suppress(PermissionError):
+                temporary.replace(path)
+                return
+            time.sleep(wait_s)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
