@@ -2,15 +2,12 @@
 #   docker build -f deploy/Dockerfile -t YOUR_REGISTRY/purgatory-lab:1 .
 FROM python:3.13-slim
 
-# It must be the major version that your chart runs.
-ARG JUPYTERHUB="5.*"
 COPY pyproject.toml constraints.txt README.md /course/
 COPY purgatory_lab /course/purgatory_lab
 COPY notebooks /course/notebooks
 COPY exercises /course/exercises
 COPY solutions /course/solutions
-RUN pip install --no-cache-dir --constraint /course/constraints.txt /course \
-    && pip install --no-cache-dir "jupyterhub==${JUPYTERHUB}" \
+RUN pip install --no-cache-dir --constraint /course/constraints.txt /course jupyterhub \
     && useradd --create-home --uid 1000 jovyan
 
 ENV JUPYTER_PATH=/course/purgatory_lab/course/lab_settings

@@ -23,6 +23,7 @@ RESERVES = (
 
 ACCIDENTS = {
     "endless loop": ("warm_up", WARM_UP + "while True: pass", "did not finish"),
+    "blocked for good": ("warm_up", WARM_UP + "os.read(os.pipe()[0], 1)", "did not finish"),
     "deadlock": ("warm_up", WARM_UP + "a = threading.Lock(); a.acquire(); a.acquire()", "Deadlock"),
     "thread": ("warm_up", WARM_UP + "threading.Thread(target=input).start()", "starts a thread"),
     "exit": ("warm_up", WARM_UP + "sys.exit(0)", "called exit()"),
@@ -42,7 +43,7 @@ ACCIDENTS = {
 @pytest.mark.parametrize(
     ("name", "source", "message"),
     [
-        pytest.param(*row, id=accident, marks=[pytest.mark.slow] * (accident == "endless loop"))
+        pytest.param(*row, id=accident, marks=[pytest.mark.slow] * ("finish" in row[2]))
         for accident, row in ACCIDENTS.items()
     ],
 )
@@ -79,3 +80,40 @@ def test_a_broken_set_up_is_no_verdict_on_the_answer(workspace, tmp_path, monkey
     with pytest.raises(CourseError, match=r"no fault of your answer.*numba is damaged"):
         progress.check(workspace, exercise)
     assert list(workspace.state.glob("cache/*/*.json")) == []
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends signals")
+def test_a_stalled_process_is_not_an_endless_loop(workspace):
+    exercise = exercises()["warm_up"]
+    stall = "import subprocess; subprocess.run(f'kill -STOP {os.getpid()}; sleep 7; kill -CONT {os.getpid()}', shell=True)\n"
+    workspace.save(exercise, (HEAD + stall).encode() + exercise.solution.read_bytes())
+    assert progress.check(workspace, exercise).status is Status.PASSED
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("raise OSError(28, 'No space left on device')", "No space left"),
+        pytest.param("os.kill(os.getpid(), 9)", "short of memory", marks=pytest.mark.skipif(sys.platform == "win32", reason="a signal")),
+    ],
+)  # fmt: skip
+def test_a_fault_of_the_machine_is_no_verdict(workspace, line, words):
+    workspace.save(exercises()["warm_up"], (WARM_UP + line).encode())
+    with pytest.raises(CourseError, match=words):
+        progress.check(workspace, exercises()["warm_up"])
+    assert list(workspace.state.glob("cache/*/*.json")) == []
+
+
+@pytest.mark.slow
+def test_damaged_compiled_code_heals(workspace, cli):
+    exercise = exercises()["kernel_cancel"]
+    workspace.save(exercise, exercise.solution.read_bytes())
+    simulate = "simulate", "--mine", "--set", "duration.ms=100"
+    for endings in (), (".nbc",), (".nbi",), (".nbi", ".nbc", ".json"):
+        damaged = [path for path in workspace.cache.rglob("*") if path.suffix in endings]
+        assert {path.suffix for path in damaged} == set(endings)
+        for path in damaged:
+            path.write_bytes(b"")
+        done = cli(*simulate, cwd=workspace.root)
+        assert (done.returncode, "Yours: kernel_cancel." in done.stderr) == (0, True)

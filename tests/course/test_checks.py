@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -88,3 +89,20 @@ def test_the_checks_reject_mutants_of_the_solutions():
     from tools import mutants
 
     assert mutants.main([]) == 0
+
+
+SAVED = sorted(Path(__file__).with_name("saved").glob("*/*.py"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
+def test_an_answer_that_once_fooled_a_check_gets_the_right_verdict(path):
+    verdict = check_file(exercises()[path.stem.partition("--")[0]], path)
+    assert (verdict.status is Status.PASSED) == (path.parent.name == "right"), verdict.message
+
+
+def test_a_difference_is_shrunk_to_a_short_story_and_is_the_same_every_time():
+    (path,) = (path for path in SAVED if path.stem == "wheel_add--four-levels")
+    first, second = (check_file(exercises()["wheel_add"], path).message for _ in range(2))
+    assert first == second
+    assert "2. Add a timer for" in first and "3. " not in first

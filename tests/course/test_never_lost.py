@@ -1,6 +1,7 @@
 """Whatever happens in whatever order, every version that the course replaced can be restored."""
 
 import itertools
+import os
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from purgatory_lab.course import exercise as exercise_module
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.course.workspace import folder as workspace_module
 from purgatory_lab.course.workspace.cells import Cells
+from purgatory_lab.course.workspace.storage import write_atomically
 
 EXERCISE = catalogue.exercises()["warm_up"]
 
@@ -138,3 +140,16 @@ def test_no_version_is_ever_lost(examples):
     run_state_machine_as_test(
         Learner, settings=settings(max_examples=examples, stateful_step_count=25)
     )
+
+
+def test_a_save_waits_for_a_program_that_has_the_file_open(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(), PermissionError()], os.replace
+
+    def refusing(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    write_atomically(tmp_path / "answer.py", b"mine")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"mine"]

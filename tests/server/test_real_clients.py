@@ -10,9 +10,11 @@ import tracemalloc
 import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
+from purgatory_lab.server import Server
 from tests.programs import need, run
 from tests.server.waiting import until, until_parked
-from tools.raw_client import PATIENCE_S
+from tools.conformance.jars import java
+from tools.raw_client import PATIENCE_S, RawClient, fetch_frame, values_in
 
 pytestmark = pytest.mark.slow
 
@@ -179,3 +181,44 @@ def test_a_soak_loses_repeats_and_reorders_nothing_and_its_memory_levels_off(sta
     until(lambda: server.broker.partitions["t", 0].high_watermark.offset == read)
     assert failures == []
     assert max(sizes[rounds // 2 :]) < 1.25 * max(sizes[: rounds // 2])
+
+
+def test_a_soak_with_restarts_stores_each_record_acknowledged_since_the_start_once():
+    import confluent_kafka
+
+    server, producers, acknowledged, numbers = Server(), [], [], itertools.count()
+    options = {"enable.idempotence": True, "reconnect.backoff.max.ms": 100, "log_level": 0}
+    for _ in range(4):
+        producers.append(confluent_kafka.Producer(options | {"bootstrap.servers": server.address}))
+        acknowledged.clear()
+        for producer in producers[::-1] * 5:
+            producer.produce(
+                "t",
+                b"%d" % next(numbers),
+                on_delivery=lambda error, message: acknowledged.append(error or message.value()),
+            )
+            assert producer.flush(PATIENCE_S) == 0
+        with contextlib.closing(RawClient(server.port)) as reader:
+            assert values_in(reader.send(fetch_frame()).fetched().records) == acknowledged
+        server.close()
+        server = Server(port=server.port)
+    server.close()
+
+
+def test_kafkas_own_quickstart(start):
+    need("mvn")
+    server, _ = start()
+
+    def tool(name, *arguments, **options):
+        command = java(f"org.apache.kafka.tools.{name}", "--bootstrap-server", server.address)
+        return run(*command, *arguments, timeout=2 * PATIENCE_S, **options)
+
+    assert "Created topic" in tool("TopicCommand", "--create", "--topic", "events")
+    assert "PartitionCount: 1" in tool("TopicCommand", "--describe", "--topic", "events")
+    assert tool("TopicCommand", "--list").split()[-2:] == ["events", "t"]
+    tool("ConsoleProducer", "--topic", "events", input="one\ntwo\n")
+    reading = "--topic", "events", "--from-beginning", "--max-messages", 2, "--group", "readers"
+    assert tool("consumer.ConsoleConsumer", *reading).split()[-2:] == ["one", "two"]
+    assert "readers" in tool("consumer.group.ConsumerGroupCommand", "--list")
+    assert "events" in tool("consumer.group.ConsumerGroupCommand", "--describe", "--all-groups")
+    assert "min.insync.replicas=1" in tool("ConfigCommand", "--describe", "--all", "--topic", "t")

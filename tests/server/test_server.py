@@ -35,6 +35,7 @@ def test_a_fetch_is_held_by_its_minimum_and_released_by_the_append_that_meets_it
     consumer, producer = connect().send(fetch_frame(min_bytes=100)), connect()
     until_parked(server, "Fetch", 1)
     producer.send(produce_frame(batch(b"a"))).produced()
+    until(lambda: server.observe().trace.logs[-1].end == 1)  # noted once the check is over
     assert server.purgatories["Fetch"].num_delayed == 1
     producer.send(produce_frame(batch(b"b", b"c"))).produced()
     assert values_in(consumer.fetched().records) == [b"a", b"b", b"c"]
@@ -60,11 +61,14 @@ def test_acks_all_waits_for_the_lagging_follower_and_acks_1_does_not(start):
 
 
 def test_a_small_isr_refuses_produces(start):
-    limits = {"replica.lag.time.max.ms": 50, "replica.fetch.wait.max.ms": 20}
-    _, connect = start(STALLED | limits | {"min.insync.replicas": 3})
+    server, connect = start(STALLED | {"min.insync.replicas": 3})
     client = connect()
+    until_parked(server, "Fetch", 2)
     client.send(produce_frame(batch(b"a"), acks=1)).produced()
-    until(lambda: 2 not in client.call("Metadata", topics=None).topics[0].partitions[0].isr_nodes)
+    until(lambda: server.broker.partitions["t", 0].followers[1].end_offset == 1)
+    server.broker.partitions["t", 0].followers[2].last_caught_up_ms = -(10**6)
+    server.broker.shrink_isrs()
+    assert client.call("Metadata", topics=None).topics[0].partitions[0].isr_nodes == [0, 1]
     assert client.send(produce_frame(batch(b"b"))).produced().error_code == 19
 
 
@@ -107,7 +111,7 @@ def test_a_deletion_waits_for_the_followers_and_moves_the_earliest_offset(start)
         assert client.call("ListOffsets", topics=topics).topics[0].partitions[0].offset == offset
 
 
-def test_past_the_cap_the_oldest_segments_go_and_uncommitted_records_never_do(start):
+def test_past_the_cap_the_oldest_records_go_and_uncommitted_records_never_do(start):
     server, connect = start({"log.segment.bytes": 3000}, max_bytes=20_000)
     client, record = connect(), produce_frame(batch(b"x" * 900))
     assert [client.send(record).produced().base_offset for _ in range(100)] == list(range(100))

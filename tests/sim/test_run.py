@@ -6,6 +6,7 @@ import pytest
 from purgatory_lab import HeapTimer, WheelTimer
 from purgatory_lab.broker import Parts, ReplicaManager
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
+from purgatory_lab.broker.delayed_produce import DelayedProduce
 from purgatory_lab.course.exercise import material
 from purgatory_lab.runs.metrics import TIMINGS
 from purgatory_lab.runs.settings import RULES, Settings
@@ -113,3 +114,42 @@ def test_the_reference_lists_every_setting_with_its_default():
     )
     listed = dict(re.findall(r"^\| `([\w.]+)` \| (\S+) \|", page, re.MULTILINE))
     assert listed == {name: str(Settings().as_dict()[name]) for name in RULES}
+
+
+BEHIND = {"producers": 100_000, "produce.rate": 1000, "produce.bytes": 10**6, "consumers": 0}
+
+
+@pytest.mark.parametrize("timeout_ms", [30_000, 200])
+def test_a_backlog_filed_in_runs_gives_the_same_run(monkeypatch, timeout_ms):
+    settings = BEHIND | {"duration.ms": 600, "request.timeout.ms": timeout_ms, "partitions": 2}
+    reports = []
+    for length in 4, 10**9:
+        monkeypatch.setattr("purgatory_lab.sim.backlog.RUN_LENGTH", length)
+        run = simulate(settings)
+        reports.append((run.report(), run.trace.purgatories))
+    assert reports[0] == reports[1]
+    assert reports[0][1]["Produce"].num_delayed.max > 100
+
+
+def test_the_work_grows_in_line_with_the_run_when_followers_fall_behind(monkeypatch):
+    tries, try_complete = [], DelayedProduce.try_complete
+    monkeypatch.setattr(
+        DelayedProduce, "try_complete", lambda op: tries.append(0) or try_complete(op)
+    )
+    counts = []
+    for duration_ms in 500, 2000:
+        tries.clear()
+        simulate(BEHIND | {"duration.ms": duration_ms})
+        counts.append(len(tries))
+    assert counts[1] < 5 * counts[0]
+
+
+def test_an_ordinary_cluster_is_not_refused():
+    class Begun(Exception):
+        pass
+
+    def stop(at_ms):
+        raise Begun
+
+    with pytest.raises(Begun):
+        simulate({"partitions": 200, "produce.rate": 500, "consumers": 3}, on_progress=stop)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tasks import wanted_instead
 from tests.programs import need, run
 from tools import bundle
 from tools.folders import claim
@@ -19,10 +20,28 @@ def test_a_folder_that_holds_something_else_is_never_emptied(tmp_path):
     assert (tmp_path / "thesis").read_text() == "years"
 
 
+@pytest.mark.parametrize(
+    ("system", "version", "words"),
+    [
+        ("win-arm64", (3, 13), "x64"),
+        ("macosx-x86_64", (3, 14), "Python 3.13"),
+        ("linux-x86_64", (3, 10), "from 3.11"),
+        ("macosx-arm64", (3, 15), "to 3.14"),
+    ],
+)
+def test_a_python_with_no_wheels_is_told_what_to_install(system, version, words):
+    assert words in wanted_instead(system, version)
+    assert wanted_instead("macosx-arm64", (3, 14)) == ""
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("platform", bundle.PLATFORMS)
 def test_every_platform_resolves_to_wheels(platform):
-    for python in ("3.11", "3.13"):
+    for python in bundle.PYTHONS:
+        if (platform, python) == ("macos-intel", "3.14"):
+            with pytest.raises(SystemExit, match=r"Choose Python 3\.13"):
+                bundle.resolve(platform, python)
+            continue
         requirements = bundle.resolve(platform, python)
         assert "numba==" in requirements
         assert ("pywinpty==" in requirements) == (platform == "windows")

@@ -5,7 +5,7 @@
   <artifactId>conformance</artifactId>
   <version>0</version>
   <properties>
-    <kafka.version>4.0.2</kafka.version>
+    <kafka.version>4.4.0</kafka.version>
     <log4j.version>2.24.3</log4j.version>
   </properties>
   <dependencies>

@@ -54,7 +54,8 @@ class Workspace:
             where = f"{given} is not a workspace" if given else "there is no workspace here"
             raise CourseError(
                 f"{where}: that is a folder with notebooks/ and exercises/ in it. "
-                "Name one with --workspace, or make one with `purgatory-lab init DIR`."
+                "Make one with `purgatory-lab init DIR`, and open the notebooks that are in it. "
+                "A command can also be told of one, with --workspace."
             )
         workspace = cls(root)
         if not holds_course(workspace.root):

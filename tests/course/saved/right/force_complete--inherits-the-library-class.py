@@ -1,0 +1,12 @@
+from purgatory_lab import DelayedOperation
+
+
+class ForceComplete(DelayedOperation):
+    def force_complete(self) -> bool:
+        with self.flag_lock:
+            if self.completed_flag:
+                return False
+            self.completed_flag = True
+        self.cancel()
+        self.on_complete()
+        return True
