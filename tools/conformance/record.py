@@ -7,7 +7,7 @@ import json
 import queue
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from purgatory_lab.oncall.readers.formats import read_dump
@@ -26,6 +26,7 @@ from tools.conformance.targets import LAG_LIMIT_MS, MBEANS, RECORD, Kafka, metri
 from tools.raw_client import RawClient, fetch_frame, produce_frame, values_in
 
 _LOG_LINES_KEPT = 400
+_WHOLE_DUMPS = jars.HERE.parents[1] / "tests" / "oncall" / "whole_dumps"
 
 
 def send_load(kafka: Kafka, given: Mapping[str, float]) -> list[bytes]:
@@ -119,6 +120,14 @@ def sweeps() -> bool:
     return sum(hits) >= 0.9 * len(hits)
 
 
+def _jmx_tool(kafka: Kafka, form: str, mbeans: Iterable[str]) -> bytes:
+    url = f"service:jmx:rmi:///jndi/rmi://127.0.0.1:{kafka.jmx_port}/jmxrmi"
+    options = ["--jmx-url", url, "--one-time", "true", "--report-format", form]
+    options += [word for mbean in mbeans for word in ("--object-name", mbean)]
+    output = subprocess.check_output(jars.java("org.apache.kafka.tools.JmxTool", *options))
+    return output.replace(bytes(kafka.request_log.parent), b"/var/lib/kafka")
+
+
 def dumps() -> bool:
     """Each on a new cluster, since a broker's counters cover its whole life."""
     for name, fault in RECORDED_BROKERS.items():
@@ -129,16 +138,14 @@ def dumps() -> bool:
                 "replica.lag.time.max.ms": LAG_LIMIT_MS,
             }
             lines = send_load(kafka, load | fault)
-            url = f"service:jmx:rmi:///jndi/rmi://127.0.0.1:{kafka.jmx_port}/jmxrmi"
-            options = ["--jmx-url", url, "--one-time", "true", "--report-format", "tsv"]
-            options += [word for mbean in MBEANS for word in ("--object-name", mbean)]
             files = {
                 "prom": kafka.scrape(),
-                "tsv": subprocess.check_output(
-                    jars.java("org.apache.kafka.tools.JmxTool", *options)
-                ),
+                "tsv": _jmx_tool(kafka, "tsv", MBEANS),
                 "log": b"".join(lines[-_LOG_LINES_KEPT:]),
             }
+            for form in ("original", "properties", "csv", "tsv") * (name == "healthy"):
+                whole = gzip.compress(_jmx_tool(kafka, form, ["kafka.*:*"]), mtime=0)
+                (_WHOLE_DUMPS / f"{form}.gz").write_bytes(whole)
         for ending, data in files.items():
             (FOLDER / f"{name}.{ending}.gz").write_bytes(gzip.compress(data, mtime=0))
         print(f"Recorded {name}.", flush=True)

@@ -21,8 +21,7 @@ class Watchers:
 
     @locked
     def snapshot(self, key: Hashable) -> list[DelayedOperation]:
-        if True:
-            return list(self.lists.get(key, ()))
+        return list(self.lists.get(key, ()))
 
     @locked
     def drop_completed(self, key: Hashable) -> None:
