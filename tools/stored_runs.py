@@ -11,7 +11,9 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from purgatory_lab.views.drawing.offer import remark
 from purgatory_lab.views.drawing.player import Player, Shown
+from purgatory_lab.views.paste_box import DumpBox
 
 _TOUR = "The buttons have been pressed for you: press Play. In JupyterLab, you press them."
 
@@ -28,6 +30,8 @@ def store_pictures_in(folder: Path) -> None:
 
 def _stored(shown: Shown, folder: Path) -> dict[str, Any]:
     """`films` has a film's name for each choice of the controls' places."""
+    if isinstance(shown, DumpBox):
+        shown = remark(shown.still()["text/plain"])
     if not isinstance(shown, Player):
         return shown.as_data()
     controls = {n: replace(c, options=c.stored or c.options) for n, c in shown.controls.items()}

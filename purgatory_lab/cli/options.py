@@ -37,6 +37,8 @@ def read_settings(files: list[Path], pairs: list[str]) -> SettingsReader:
     reader = SettingsReader()
     for path in files:
         reader.read_file(path)
+    for remark in dict.fromkeys(reader.remarks):
+        complain(f"warning: {remark}")
     for pair in pairs:
         key, equals, value = pair.partition("=")
         if not equals:

@@ -45,7 +45,7 @@ def simulate(
     ] = None,
     folder: Folder = None,
 ) -> None:
-    """Run the broker under load, in virtual time. Files are Java .properties; a later one wins."""
+    """Run the broker under load, in virtual time. Files hold settings; a later one wins."""
     reader = read_settings(files or [], pairs or [])
     settings = reader.settings()
     refuse_if_too_large(settings)
@@ -64,7 +64,11 @@ def simulate(
     if as_json:
         given = [asdict(reading) for reading in reader.readings.values()]
         print(
-            json.dumps(run.report() | {"given": given, "ignored": list(reader.ignored)}, indent=2)
+            json.dumps(
+                run.report()
+                | {"given": given, "ignored": list(reader.ignored), "notes": reader.remarks},
+                indent=2,
+            )
         )
     else:
         _print_readings(reader)

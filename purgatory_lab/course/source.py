@@ -1,9 +1,10 @@
 """An answer as text: decoding it, and telling it from a starter."""
 
 import ast
-import codecs
 import hashlib
 import warnings
+
+import webencodings
 
 MAX_ANSWER_BYTES = 256 * 1024
 
@@ -20,11 +21,10 @@ def decode(data: bytes) -> str:
     """The same text, whichever byte-order mark and line endings an editor chose."""
     if len(data) > MAX_ANSWER_BYTES:
         raise Unreadable(f"it is over the limit of {MAX_ANSWER_BYTES:,} bytes for an answer")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = webencodings.decode(data, "utf-8", "strict")[0]
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise Unreadable(f"line {line} is not UTF-8. Save the file as UTF-8") from None
     if "\0" in text:
         raise Unreadable("it is not plain text. Save the file as UTF-8")

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from purgatory_lab.oncall.readers.request_log import SHORT_FETCHES
-from purgatory_lab.oncall.snapshot import BROKER, Snapshot
+from purgatory_lab.oncall.snapshot import BROKER, Key, Snapshot
 
 KINDS = ("Produce", "FetchConsumer", "FetchFollower", "Fetch")
 STAGES = (
@@ -13,6 +12,10 @@ STAGES = (
     "ResponseQueueTimeMs",
     "ResponseSendTimeMs",
 )
+ISR_GAUGES = ("UnderMinIsrPartitionCount", "UnderReplicatedPartitions")
+SHORT_FETCHES = "FetchesExpiredBelowMinBytes"  # ours: only a log can count these
+
+_FEW = 100  # of fewer, the p99 is simply the slowest
 
 
 class Figure(NamedTuple):
@@ -37,8 +40,16 @@ def tail(snapshot: Snapshot, timing: str, kind: str) -> Figure | None:
         return None
     for stat in ("p99", "p98", "p95", "p999", "p75", "p50", "mean"):
         if (value := snapshot.get(timing, kind, stat)) is not None:
-            return Figure(value, f"{kind} {timing} {stat} is {shown(value)}")
+            text = f"{kind} {timing} {stat} is {shown(value)} ms"
+            if is_few(snapshot, kind):
+                count = requests_seen(snapshot, kind) or 0
+                text += f" (of only {shown(count)} sample{'s' * (count != 1)})"
+            return Figure(value, text)
     return None
+
+
+def is_few(snapshot: Snapshot, kind: str) -> bool:
+    return 0 < (requests_seen(snapshot, kind) or 0) < _FEW
 
 
 def tail_over(
@@ -48,33 +59,48 @@ def tail_over(
     return max((figure for figure in figures if figure.value >= limit_ms), default=None)
 
 
-def activity(snapshot: Snapshot, *series: tuple[str, str]) -> list[float] | None:
-    """Figures that can be compared: all last-minute rates, or else all counts since the start."""
-    for stat in ("rate", "count"):
-        values = [
-            requests_seen(snapshot, of)
-            if (metric, stat) == ("RequestsPerSec", "count")
-            else snapshot.get(metric, of, stat)
-            for metric, of in series
-        ]
-        if None not in values:
-            return [value for value in values if value is not None]
+class Activity(NamedTuple):
+    """Figures that can be compared, and the time that they cover."""
+
+    values: list[float]
+    span: str
+    is_recent: bool
+
+
+def activity(snapshot: Snapshot, *series: tuple[str, str]) -> Activity | None:
+    """Gains since the last sample, or else last-minute rates, or else counts since the start."""
+    for values, stat, span in (
+        (snapshot.since_last or {}, "count", " since the sample before"),
+        (snapshot.values, "rate", " each second, in the last minute"),
+        (snapshot.values, "count", "" if snapshot.is_log else " since the broker started"),
+    ):
+        found = [_figure(values, Key(metric, of, stat)) for metric, of in series]
+        if None not in found:
+            return Activity([each or 0 for each in found], span, "started" not in span)
     return None
 
 
-def expiring_while_busy(snapshot: Snapshot, kind: str) -> Figure | None:
-    """Nearly all these fetches wait out their deadline, though produces outnumber them."""
+def _figure(values: dict[Key, float], key: Key) -> float | None:
+    """Each timing counts the requests too."""
+    is_total = (key.metric, key.stat) == ("RequestsPerSec", "count")
+    names = ("TotalTimeMs", *STAGES, key.metric) if is_total else (key.metric,)
+    found = (values.get(Key(name, key.of, key.stat)) for name in names)
+    return next((each for each in found if each is not None), None)
+
+
+def never_woken(snapshot: Snapshot, kind: str) -> Figure | None:
+    """Nearly all these fetches wait out their deadline, though produces should wake many more.
+    Its value is the share that expire."""
     found = activity(
         snapshot, ("ExpiresPerSec", kind), ("RequestsPerSec", kind), ("RequestsPerSec", "Produce")
     )
     if found is None:
         return None
-    expired, fetches, produces = found
-    if not (0 < 0.9 * fetches <= expired and produces >= fetches):
+    expired, fetches, produces = found.values
+    if not (produces >= 0.02 * fetches > 0 and fetches - expired <= 0.1 * min(produces, fetches)):
         return None
-    share = min(1, expired / fetches)
-    text = f"{share:.0%} of {kind} requests expire, with {produces / fetches:.1f} produces for each"
-    return Figure(share, text)
+    text = f"{shown(min(expired, fetches))} of {shown(fetches)} {kind} requests expired{found.span}"
+    return Figure(min(1, expired / fetches), f"{text}, beside {shown(produces)} produces")
 
 
 def handlers_block(snapshot: Snapshot) -> bool:
@@ -85,19 +111,20 @@ def handlers_block(snapshot: Snapshot) -> bool:
 
 
 def handler_idle(snapshot: Snapshot) -> Figure | None:
-    spans = {"rate": "in the last minute", "value": "", "mean_rate": "since the broker started"}
-    for stat, span in spans.items():
-        if (value := snapshot.get("RequestHandlerAvgIdlePercent", BROKER, stat)) is not None:
-            return Figure(
-                value, f"handlers were idle {min(value, 1):.0%} of the time {span}".strip()
-            )
+    """Over 1, it is a broker's pool and a controller's added up, and says nothing of either."""
+    spans = {"rate": " in the last minute", "value": "", "mean_rate": " since the broker started"}
+    for metric in ("BrokerRequestHandlerAvgIdlePercent", "RequestHandlerAvgIdlePercent"):
+        for stat, span in spans.items():
+            if (value := snapshot.get(metric, BROKER, stat)) is not None:
+                text = f"handlers were idle {value:.0%} of the time{span}"
+                return Figure(value, text) if value < 1.005 else None
     return None
 
 
 def produces_have_stopped(snapshot: Snapshot) -> bool:
     """Only new samples push old ones out of a percentile, so it freezes when traffic stops."""
-    rate = snapshot.get("RequestsPerSec", "Produce", "rate")
-    return rate is not None and rate < 0.01
+    found = activity(snapshot, ("RequestsPerSec", "Produce"))
+    return bool(found and found.is_recent and found.values[0] < 0.01 and not snapshot.is_log)
 
 
 def short_fetches(snapshot: Snapshot, kind: str) -> Figure | None:

@@ -14,6 +14,18 @@ class Severity(StrEnum):
     OK = "ok"
 
 
+class Verdict(StrEnum):
+    """Mildest first."""
+
+    OK = "ok"
+    UNKNOWN = "unknown"
+    WARNING = "warning"
+    PROBLEM = "problem"
+
+    def reaches(self, level: str) -> bool:
+        return list(Verdict).index(self) >= list(Verdict).index(Verdict(level))
+
+
 @dataclass(frozen=True)
 class Finding:
     severity: Severity

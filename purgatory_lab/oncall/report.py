@@ -1,13 +1,15 @@
 """An explanation, as one JSON document and as pages to read."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from purgatory_lab.oncall import evidence
-from purgatory_lab.oncall.diagnosis import diagnose, missing
-from purgatory_lab.oncall.finding import Finding, Severity
-from purgatory_lab.oncall.snapshot import Dump, Snapshot
+from purgatory_lab.oncall.collector import Dump
+from purgatory_lab.oncall.diagnosis import diagnose, missing, verdict_of
+from purgatory_lab.oncall.finding import Finding, Severity, Verdict
+from purgatory_lab.oncall.snapshot import Snapshot
+from purgatory_lab.oncall.suspects import name_the_suspect
 
 COLUMNS = ("p50", "p99", "mean", "max")
 _TABLE_NOTE = (
@@ -17,48 +19,98 @@ _TABLE_NOTE = (
 _OTHER_KINDS_SHOWN = 3
 
 
-def findings_of(dump: Dump, snapshot: Snapshot) -> list[Finding]:
-    damage = [Finding(Severity.WARNING, "damaged_input", text) for text in dump.damage]
-    return diagnose(snapshot) + damage
-
-
 @dataclass(frozen=True)
 class Page:
-    """What is said about one broker, in order. The terminal and the notebook only style it."""
+    """What is said about one sample of one broker. The terminal and the notebook only style it."""
 
-    source: str
+    snapshot: Snapshot
     findings: list[Finding]
-    timings: list[list[str]]
-    notes: list[str]
+    remarks: list[str]
+    trends: dict[str, list[float | None]]  # on a broker's last sample, those that move
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.snapshot, self.findings)
+
+    def label(self, finding: Finding) -> str:
+        """Nothing reads as "ok" on a broker that is not."""
+        if finding.severity is not Severity.OK or self.verdict is Verdict.OK:
+            return finding.severity
+        return Verdict.UNKNOWN if finding.code == "undecided" else "note"
+
+    @property
+    def timings(self) -> list[list[str]]:
+        return timing_rows(self.snapshot)
+
+    @property
+    def notes(self) -> list[str]:
+        absent = ", ".join(missing(self.snapshot))
+        lacks = [f"Missing, so not judged: {absent}."] * bool(absent)
+        return [*[_TABLE_NOTE] * bool(self.timings), *self.remarks, *lacks]
 
 
-def pages(dump: Dump) -> Iterator[Page]:
-    for snapshot in dump.snapshots:
-        timings = timing_rows(snapshot)
-        notes = [*([_TABLE_NOTE] if timings else []), *dump.notes, *snapshot.remarks]
-        if absent := missing(snapshot):
-            notes.append(f"Missing, so not judged: {', '.join(absent)}.")
-        yield Page(snapshot.source, findings_of(dump, snapshot), timings, notes)
+def pages(dumps: Sequence[Dump]) -> list[Page]:
+    by_file = [[_page(dump, snapshot) for snapshot in dump.snapshots] for dump in dumps]
+    latest = [{page.snapshot.broker: page for page in each} for each in by_file]
+    for brokers in latest:
+        name_the_suspect({name: (p.snapshot, p.findings) for name, p in brokers.items()}, 1)
+    alone = (page for brokers in latest if len(brokers) == 1 for page in brokers.values())
+    name_the_suspect({page.snapshot.source: (page.snapshot, page.findings) for page in alone}, 2)
+    every = [page for each in by_file for page in each]
+    for page in every:
+        page.findings.sort(key=lambda finding: list(Severity).index(finding.severity))
+    return every
+
+
+def _page(dump: Dump, snapshot: Snapshot) -> Page:
+    findings, remarks, trends = diagnose(snapshot), dump.notes + snapshot.remarks, {}
+    if history := dump.histories.get(snapshot.broker):
+        leaks = history.leaks()
+        findings = [
+            replace(finding, text=finding.text + history.course_of(finding.code))
+            if finding.severity is not Severity.OK
+            else finding
+            for finding in findings
+            if not finding.text.startswith(tuple(f"{name} PurgatorySize" for name in leaks))
+        ]
+        remarks += history.notes
+        if snapshot.number == history.count:
+            findings = [f for f in findings if not (leaks and f.code == "undecided")]
+            findings += leaks.values()
+            remarks += [f"Earlier: {code}.{history.course_of(code)}" for code in history.ended()]
+            trends = {
+                k: v
+                for k, v in history.trends.items()
+                if len(set(v) - {None}) > 1 or (None in v and any(v))
+            }
+    findings += [Finding(Severity.WARNING, "damaged_input", text) for text in dump.damage]
+    return Page(snapshot, findings, remarks, trends)
 
 
 def document(dumps: Sequence[Dump]) -> dict[str, Any]:
-    pairs = [(dump, snapshot) for dump in dumps for snapshot in dump.snapshots]
+    every = pages(dumps)
     return {
         "readings": [
-            {**key._asdict(), "value": value, "source": snapshot.source}
-            for _, snapshot in pairs
-            for key, value in snapshot.values.items()
-            if _is_a_reading(snapshot, *key)
+            {**key._asdict(), "value": value, "source": page.snapshot.source}
+            for page in every
+            for key, value in page.snapshot.values.items()
+            if _is_a_reading(page.snapshot, *key)
         ],
         "findings": [
-            {**vars(finding), "source": snapshot.source}
-            for dump, snapshot in pairs
-            for finding in findings_of(dump, snapshot)
+            {**vars(finding), "source": page.snapshot.source}
+            for page in every
+            for finding in page.findings
         ],
-        "missing": list(dict.fromkeys(name for _, snapshot in pairs for name in missing(snapshot))),
+        "missing": list(dict.fromkeys(name for page in every for name in missing(page.snapshot))),
         "sources": [
-            {"source": s.source, "missing": missing(s), "notes": dump.notes + s.remarks}
-            for dump, s in pairs
+            {
+                "source": page.snapshot.source,
+                "verdict": page.verdict,
+                "missing": missing(page.snapshot),
+                "notes": page.remarks,
+                "trends": page.trends,
+            }
+            for page in every
         ],
     }
 

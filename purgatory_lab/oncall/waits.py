@@ -3,23 +3,28 @@
 from collections.abc import Iterator
 
 from purgatory_lab.oncall import evidence
-from purgatory_lab.oncall.evidence import KINDS, STAGES, short_fetches, shown, tail
+from purgatory_lab.oncall.evidence import KINDS, SHORT_FETCHES, STAGES, short_fetches, shown, tail
 from purgatory_lab.oncall.finding import (
     SLOW_WAIT_MS,
     Finding,
     Severity,
 )
-from purgatory_lab.oncall.readers.request_log import SHORT_FETCHES
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
+
+_ACCOUNTS_FOR = {"FetchFollower": "follower_min_bytes", "FetchConsumer": "tiered_reads_expire"}
+_HOLD_BACK_COMMITS = {"under_min_isr", "under_replicated", "slow_follower", "follower_min_bytes"}
 
 
 def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
     if evidence.handlers_block(snapshot):
         return
-    halves = [kind for kind in KINDS[1:3] if _wait(snapshot, kind)]
+    halves = [k for k in KINDS[1:3] if _wait(snapshot, k) or evidence.never_woken(snapshot, k)]
+    if share := _wait(snapshot, "ShareFetch"):
+        text = f"{share.text}. A share group's fetch is a long poll too, so its wait is no fault."
+        yield Finding(Severity.OK, "idle_long_polls", text)
     for kind in halves or ["Fetch"]:
         wait = _wait(snapshot, kind)
-        if kind == "FetchFollower" and any(fault.code == "follower_min_bytes" for fault in faults):
+        if _ACCOUNTS_FOR.get(kind) in {fault.code for fault in faults}:
             continue
         if kind == "FetchConsumer" and (unmet := _unmet_minimum(snapshot, faults)):
             yield unmet
@@ -33,11 +38,9 @@ def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
                 else " Without RemoteTimeMs, that is likely but not certain."
             )
             code, meaning = _long_poll(wait.value, setting)
-            yield Finding(Severity.OK, code, f"{wait.text} ms, {meaning}{doubt}")
+            yield Finding(Severity.OK, code, f"{wait.text}, {meaning}{doubt}")
         elif wait and wait.value:
-            yield Finding(
-                Severity.OK, "prompt_fetches", f"{wait.text} ms: these fetches hardly wait."
-            )
+            yield Finding(Severity.OK, "prompt_fetches", f"{wait.text}: these fetches hardly wait.")
         elif wait and kind == "FetchConsumer" and evidence.requests_seen(snapshot, kind):
             text = f"{wait.text}: consumers are catching up, or their fetch.max.wait.ms is 0."
             yield Finding(Severity.OK, "prompt_fetches", text)
@@ -67,8 +70,12 @@ def _wait(snapshot: Snapshot, kind: str) -> evidence.Figure | None:
 def _unmet_minimum(snapshot: Snapshot, faults: list[Finding]) -> Finding | None:
     sign = short_fetches(snapshot, "FetchConsumer")
     sent = evidence.activity(snapshot, ("BytesOutPerSec", BROKER))
-    expiring = None if faults else evidence.expiring_while_busy(snapshot, "FetchConsumer")
-    if not sign and expiring and sent and sent[0] >= 1:
+    expiring = evidence.never_woken(snapshot, "FetchConsumer")
+    if not sign and expiring and sent and sent.values[0] >= 1:
+        # While commits are held back, fetches expire empty. Then only "all of them" is a sign.
+        if expiring.value < 0.98 and _HOLD_BACK_COMMITS & {fault.code for fault in faults}:
+            text = "The data cannot decide if that is the fault above, or a fetch.min.bytes too."
+            return Finding(Severity.OK, "undecided", f"{expiring.text}. {text}")
         sign = expiring._replace(text=f"{expiring.text}, and yet consumers are being sent data")
     if sign:
         return Finding(
@@ -117,11 +124,11 @@ def produces(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
             yield Finding(Severity.OK, "no_requests", text)
     stages = [figure for name in STAGES if (figure := tail(snapshot, name, "Produce"))]
     total = tail(snapshot, "TotalTimeMs", "Produce")
-    if faults or not (total or stages):
+    if any(fault.severity is not Severity.OK for fault in faults) or not (total or stages):
         return
-    figures = [f"{total.text} ms"] if total else []
+    figures = [f"{total.text}"] if total else []
     figures += (
-        [f"of the stages given, the longest is {max(stages).text.replace(' is ', ' at ')} ms"]
+        [f"of the stages given, the longest is {max(stages).text.replace(' is ', ' at ')}"]
         if stages
         else []
     )

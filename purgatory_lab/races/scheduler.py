@@ -17,7 +17,7 @@ from typing import Any
 from purgatory_lab.purgatory.guards import Unwinding
 from purgatory_lab.races.schedule import Decision, Race, Schedule, Step
 
-MAX_STEPS = 5000
+MAX_STEPS = 5000  # at one moment, and ten times that in all
 _STUCK_S = 30
 
 OnPause = Callable[[Race, Schedule, Sequence["Runner"]], None]
@@ -80,7 +80,10 @@ class Runner:
         self.until, self.waits_for = until, waits_for
         if timeout_s is not None:
             # To the nanosecond, so that ms / 1000 * 1000 comes back as it went in.
-            self.wake_ms = round(scheduler.now_ms + timeout_s * 1000, 6)
+            # However short the wait, time moves, or a loop on what is left would never end.
+            self.wake_ms = round(
+                scheduler.now_ms + max(timeout_s * 1000, 1e-6 * (timeout_s > 0)), 6
+            )
         self.pause(Step(self.index, "wakes", is_aside=True))
         self.until, self.wake_ms = None, math.inf
         return until()
@@ -95,6 +98,7 @@ class Scheduler:
         self._on_pause = on_pause
         self._stuck_s = math.inf if patient else _STUCK_S
         self.now_ms: float = 0
+        self._steps_before_now = 0
         self.over = False
         self.schedule = Schedule([])
         self._choices, self._stop = choices, stop
@@ -152,9 +156,11 @@ class Scheduler:
 
     def _choose(self, last: Runner | None) -> Runner | None:
         schedule = self.schedule
-        if last and len(schedule.decisions) >= MAX_STEPS and schedule.problem is None:
+        steps = len(schedule.decisions)
+        is_endless = steps - self._steps_before_now >= MAX_STEPS or steps >= 10 * MAX_STEPS
+        if last and is_endless and schedule.problem is None:
             schedule.problem = (
-                f"The {last.name} was still going after {MAX_STEPS:,} steps: "
+                f"The {last.name} was still going after {steps:,} steps: "
                 "it loops without ever waiting properly."
             )
         runnable = () if schedule.problem else self._runnable()
@@ -188,6 +194,8 @@ class Scheduler:
             waits = "; ".join(f"the {r.name} waits for {r.waits_for()}" for r in waiting)
             self.schedule.problem = f"Deadlock: {waits}."
             return ()
+        if wake_ms >= self.now_ms + 1:
+            self._steps_before_now = len(self.schedule.decisions)
         self.now_ms = wake_ms
         for runner in waiting:
             if runner.wake_ms == wake_ms:

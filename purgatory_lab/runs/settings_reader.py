@@ -1,6 +1,5 @@
-"""Turns what a user gave, as names and values or as .properties files, into Settings."""
+"""Turns what a user gave, as names and values or as files, into Settings."""
 
-import codecs
 import difflib
 import re
 from collections.abc import Mapping
@@ -8,19 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import javaproperties
-
+from purgatory_lab.runs.decoding import decoded, is_binary
 from purgatory_lab.runs.settings import ALIASES, RULES, UNUSED, Settings, SettingsError
+from purgatory_lab.runs.settings_files import rows_of
+from purgatory_lab.runs.spellings import plain_number, role_of_file, spelled
 
 MAX_FILE_BYTES = 1024 * 1024
 
 _KEY = re.compile(r"[A-Za-z_][\w.\-/]{0,199}", re.ASCII)
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 @dataclass(frozen=True)
@@ -41,6 +35,7 @@ class SettingsReader:
         self.readings: dict[str, Reading] = {}
         # Keys only: a real file's values include passwords.
         self.ignored: dict[str, str | None] = {}  # each with the setting it may be a slip for
+        self.remarks: list[str] = []
 
     def set(self, key: str, value: object, source: str = "--set") -> None:
         name = ALIASES.get(key, key)
@@ -58,26 +53,40 @@ class SettingsReader:
     def read_file(self, path: Path) -> None:
         text = _read_text(path)
         try:
-            pairs = javaproperties.loads(text)
-        except javaproperties.InvalidUEscapeError:
-            raise SettingsError(
-                f"{path}: \\u must be followed by four hex digits. In a Windows path, "
-                "write / or double each backslash."
-            ) from None
-        keys = [key for key in pairs if _KEY.fullmatch(key)]
-        if pairs and not any("." in key or key in RULES for key in keys):
-            raise SettingsError(f"{path} has no Kafka settings: expected lines of key=value.")
-        for key, value in pairs.items():
-            if ALIASES.get(key, key) in RULES:
-                try:
-                    self.set(key, value, path.name)
-                except SettingsError as error:
-                    raise SettingsError(f"{path}: {error}") from None
+            count = self._read_rows(text, path)
+        except SettingsError as error:
+            raise SettingsError(f"{path}: {error}") from None
+        if not count:
+            self.remarks.append(
+                f"Nothing was read from {path}: it has no setting that the model uses."
+            )
+
+    def _read_rows(self, text: str, path: Path) -> int:
+        rows, found = rows_of(text, path.suffix), dict[str, tuple[bool, Reading]]()
+        role = role_of_file(row.key for row in rows)
+        for key, value, own_role, is_listed in rows:
+            name, is_specific = spelled(key, own_role or role)
+            if name:
+                rule, earlier = RULES[name], found.get(name)
+                reading = Reading(
+                    key, name, rule.role, rule.parse(key, plain_number(key, value)), path.name
+                )
+                if earlier and earlier[0] == is_specific and earlier[1].value != reading.value:
+                    self.remarks.append(f"{path} gives {name} several values. The last is used.")
+                if not earlier or earlier[0] <= is_specific:
+                    found[name] = is_specific, reading
+            elif not is_listed:
+                continue
             elif _KEY.fullmatch(key) and (value or "." in key):
-                self.ignored[key] = _nearest(key, 0.9)
+                self.ignored[key] = None if key in RULES else _nearest(key, 0.9)
             else:
                 # Perhaps the rest of a secret whose backslash was lost, so it is not shown.
                 self.ignored[f"(a line of {path.name} that is no setting)"] = _nearest(key, 0.9)
+        is_prose = not any(re.search("[._]", row.key) and _KEY.fullmatch(row.key) for row in rows)
+        if rows and not found and is_prose:
+            raise SettingsError("it has no Kafka settings, or is not a text file.")
+        self.readings |= {name: reading for name, (_, reading) in found.items()}
+        return len(found)
 
     def settings(self) -> Settings:
         values = {name.replace(".", "_"): reading.value for name, reading in self.readings.items()}
@@ -92,8 +101,8 @@ def settings_from(given: Mapping[str, object]) -> Settings:
 
 
 def _nearest(key: str, cutoff: float) -> str | None:
-    spelled = re.sub("[_-]", ".", key[:80].lower())
-    matches = difflib.get_close_matches(spelled, [*RULES, *ALIASES], 1, cutoff)
+    words = re.sub("[_-]", ".", key[:80].lower())
+    matches = difflib.get_close_matches(words, [*RULES, *ALIASES], 1, cutoff)
     return ALIASES.get(matches[0], matches[0]) if matches else None
 
 
@@ -105,12 +114,7 @@ def _read_text(path: Path) -> str:
         raise SettingsError(f"cannot read {path}: {error.strerror}.") from None
     if len(data) > MAX_FILE_BYTES:
         raise SettingsError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes for a file.")
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")  # as Java reads it
-    if "\0" in text:
+    text = "".join(decoded([data]))
+    if is_binary(text):
         raise SettingsError(f"{path} is not a text file. Save it as UTF-8.")
-    # Marks turn up mid-file where files were joined, and odd spaces where lines were pasted.
-    return re.sub("[\u00a0\u202f]", " ", re.sub("[\ufeff\u200b]", "", text))
+    return "\n".join([*text.splitlines(), ""])

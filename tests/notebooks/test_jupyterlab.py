@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.exercise import material
 from tests.browser import accessibility_faults, jupyterlab, new_page, run_menu, type_exercise
+from tests.oncall.dumps import STOCK
 
 NO_KERNEL = "These controls have no kernel behind them"
 
@@ -150,3 +151,22 @@ def test_after_a_restart_and_the_next_day_it_says_what_to_run(workspace, tmp_pat
             run_menu(page, "Run All Cells")
             expect(picture).to_contain_text("reaches 10,010")
             expect(slider).to_be_enabled()
+
+
+@pytest.mark.slow
+def test_the_box_takes_a_large_file_and_never_leaves_an_old_verdict(workspace, tmp_path):
+    write_cells(workspace, "from purgatory_lab.views import dump_box\ndump_box()")
+    path = tmp_path / "metrics.txt"
+    with new_page() as page, jupyterlab(workspace.root, tmp_path) as link:
+        open_with_cells(page, link)
+        box = page.locator(".pl")
+        box.get_by_role("textbox").fill(STOCK)
+        box.get_by_role("button", name="Explain").click()
+        expect(box).to_contain_text("What you pasted: unknown")
+        for wait_ms in "900", "800":
+            path.write_text(f"# {'x' * 998}\n" * 13_000 + STOCK.replace("31.75", f"{wait_ms}.0"))
+            box.get_by_label("Or upload").set_input_files(path)
+            expect(box).to_contain_text(f"p99 is {wait_ms} ms")
+            expect(box).not_to_contain_text("What you pasted")
+        box.get_by_role("button", name="Explain").click()
+        expect(box).to_contain_text(re.compile("Paste some metrics first.*metrics.txt: problem"))

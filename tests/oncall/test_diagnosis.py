@@ -1,6 +1,6 @@
+import base64
 import gzip
 import json
-from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -9,7 +9,7 @@ from purgatory_lab import views
 from purgatory_lab.course.exercise import material
 from purgatory_lab.oncall.diagnosis import diagnose, missing
 from purgatory_lab.oncall.drills import DRILLS, Cause
-from purgatory_lab.oncall.report import document
+from purgatory_lab.oncall.report import document, pages
 from tests.oncall.dumps import STOCK, log_line, read
 from tests.oncall.scenarios import DEAD, HEALTHY, SECONDS, SICK, exported
 from tests.programs import need, run
@@ -114,8 +114,8 @@ def test_what_a_simulation_cannot_show_is_named_too(text, expected):
 
 
 def test_two_samples_with_no_produce_between_them_are_noted():
-    assert "No produce came between" in read(STOCK * 2).notes[0]
-    assert read(STOCK + STOCK.replace("1200", "1300")).notes == []
+    assert "No produce came between" in pages([read(STOCK * 2)])[-1].remarks[0]
+    assert pages([read(STOCK + STOCK.replace("1200", "1300"))])[-1].remarks == []
 
 
 def test_a_percentile_left_over_from_earlier_traffic_is_no_alarm():
@@ -189,12 +189,10 @@ def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
     line = log_line(client="[red]<img src=x>\x1b]0;title\x07")
     output = cli("explain", input=line).stdout
     assert "[red]<img src=x>" in output and "\x1b" not in output
-    box = views.dump_box(line)
-    box.button.receive({"press": "Explain"})
-    assert "&lt;img src=x&gt;" in box.result.value and "<img" not in box.result.value
-    upload = {"name": "<b>.gz", "content": memoryview(gzip.compress(STOCK.encode()))}
-    box.upload.value = (upload | {"type": "", "size": 1, "last_modified": datetime.now(UTC)},)
-    assert "&lt;b&gt;.gz" in box.result.value and "31.75" in box.result.value
+    box, piece = views.dump_box(), base64.b64encode(gzip.compress(line.encode())).decode()
+    box.receive({"begin": True, "name": "<b>.gz", "piece": piece, "end": True})
+    assert "&lt;img src=x&gt;" in box.result and "<img" not in box.result
+    assert "&lt;b&gt;.gz" in box.result
 
 
 @pytest.mark.parametrize("number", range(1, len(DRILLS) + 1))

@@ -26,6 +26,7 @@ SAVED = {
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "gzipped": lambda text: gzip.compress(text.encode("utf-16")),
     "under a prompt": lambda text: f"{PROGRESS}{text}\nme@host:~$ ".encode(),
+    "UTF-32": lambda text: text.encode("utf-32"),
     "indented": lambda text: re.sub("(?m)^", "    ", text).encode(),
 }
 
@@ -136,7 +137,10 @@ def test_brokers_and_moments_in_one_file_are_kept_apart():
         ("dump (a)", EXPECTED),
         ("dump (b)", EXPECTED),
     ]
-    moments = read("".join(STOCK.replace("31.75", f"{ms}.0") for ms in (1, 900, 3, 4, 5, 6, 7)))
+    waits = enumerate((1, 900, 3, 4, 5, 6, 7), 1)
+    moments = read(
+        "".join(STOCK.replace("31.75", f"{ms}.0").replace("1200", f"{n}00") for n, ms in waits)
+    )
     assert [(s.source, s.get("RemoteTimeMs", "Produce", "p99")) for s in moments.snapshots] == [
         ("dump, sample 2 of 7", 900),
         ("dump, sample 7 of 7", 7),
@@ -180,8 +184,8 @@ def test_a_file_with_no_metrics_says_what_it_looks_like(data, words):
     [
         (lambda: gzip.compress(b"x" * (2**24 + 2)), "line 1 is over the limit"),
         (lambda: gzip.compress(b"\n" * 10_000_001), "10,000,000 lines"),
-        (lambda: '{"request": {"mbean": 1}, "value":' + "[" * 65 + "]" * 65 + "}", "64 levels"),
-        (lambda: 'Completed request:{"a":' + "[" * 100_000, "64 levels"),
+        (lambda: '{"request": {"mbean": 1}, "value":' + "[" * 100_000, "nested deeper"),
+        (lambda: 'Completed request:{"a":' + "[" * 100_000, "nested deeper"),
         (
             lambda: "".join(STOCK.replace("{", f'{{instance="{n}",') for n in range(201)),
             "200 brokers",

@@ -116,12 +116,12 @@ def test_the_reference_lists_every_setting_with_its_default():
     assert listed == {name: str(Settings().as_dict()[name]) for name in RULES}
 
 
-BEHIND = {"producers": 100_000, "produce.rate": 1000, "produce.bytes": 10**6, "consumers": 0}
+BEHIND = {"producers": 100_000, "produce.rate": 2000, "produce.bytes": 10**6, "consumers": 0}
 
 
-@pytest.mark.parametrize("timeout_ms", [30_000, 200])
+@pytest.mark.parametrize("timeout_ms", [30_000, 100])
 def test_a_backlog_filed_in_runs_gives_the_same_run(monkeypatch, timeout_ms):
-    settings = BEHIND | {"duration.ms": 600, "request.timeout.ms": timeout_ms, "partitions": 2}
+    settings = BEHIND | {"duration.ms": 400, "request.timeout.ms": timeout_ms, "partitions": 2}
     reports = []
     for length in 4, 10**9:
         monkeypatch.setattr("purgatory_lab.sim.backlog.RUN_LENGTH", length)

@@ -144,7 +144,7 @@ class _Life:
         self.logged.clear()
         sizes = purgatory.watchers.sizes()
         lists = {key: [*map(str, purgatory.watchers.snapshot(key))] for key in sizes}
-        ask = "A sweep takes every completed one, wherever it stands. Any value can be a key."
+        ask = "When is a list swept, and is every completed one taken? Any value can be a key."
         see("the watcher lists", lists, ask)
         see("watched to be", purgatory.watched, "It counts every entry, dead or alive.")
         ask = "Each waiting operation has one timeout, however long or short."

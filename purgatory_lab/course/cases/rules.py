@@ -1,5 +1,6 @@
 """Any state, put to one of the broker's decisions."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -141,6 +142,7 @@ def any_fetch(judge: Judge, case: Case) -> None:
     fetch = judge.parts().replica_manager.fetch_class(request, statuses, broker, lambda _: None)
     ask = "Each exit holds for any one partition, wherever it stands in the request."
     case.see("the try to return", fetch.try_complete(), ask)
+    case.see("a second try to return", fetch.try_complete(), _RETURNS)
     case.see("is_completed to be", fetch.is_completed, _RETURNS)
 
 
@@ -164,7 +166,27 @@ def any_deletion(judge: Judge, case: Case) -> None:
         case.see("the try to return", operation.try_complete(), _RETURNS)
     case.tell("Its deadline passes.")
     operation.run()
-    case.see("the responses", responses, "Each partition keeps the first result that it got.")
+    case.see(
+        "the responses",
+        responses,
+        "Is every pending partition asked each time, and no settled one?",
+    )
+
+
+def _perhaps_late(case: Case, group: Group, change: Callable[[], None]) -> None:
+    """Make the change now, or as another thread would, just before the group's lock is free."""
+    if not case.one_in(3):
+        change()
+        return
+    case.tell("That last change comes while your code is waiting for the group's lock.")
+    lock: Any = group.lock
+
+    def acquire(*args: Any, **kwargs: Any) -> Any:
+        del lock.acquire
+        change()
+        return lock.acquire(*args, **kwargs)
+
+    lock.acquire = acquire
 
 
 def any_initial_join(judge: Judge, case: Case) -> None:
@@ -179,8 +201,9 @@ def any_initial_join(judge: Judge, case: Case) -> None:
     group.arrivals = case.pick(1, 2, 50)
     kind = judge.parts().coordinator.initial_join_class
     operation = kind(delay_ms, coordinator, group, budget_ms)
-    group.arrivals += (more := case.pick(0, 1, 2, 20))
+    more = case.pick(0, 1, 2, 20)
     case.tell(f"In a wait of {delay_ms:,} ms, {more} more have come. The budget is {budget_ms:,}.")
+    _perhaps_late(case, group, lambda: setattr(group, "arrivals", group.arrivals + more))
     operation.run()
     case.see("the calls", calls, "The next wait is the last one's length, or what is left.")
 
@@ -195,9 +218,9 @@ def any_heartbeat(judge: Judge, case: Case) -> None:
     case.tell(f"Member m has beaten {member.heartbeats} times, in a group of {len(group.members)}.")
     member.heartbeats += (beats := case.pick(0, 0, 1, 3))
     waits_for = case.pick("", "join", "sync")
-    if waits_for:
-        setattr(member, f"{waits_for}_reply", print)
     case.tell(f"It beats {beats} more times{f', and its {waits_for} is parked' * bool(waits_for)}.")
+    if waits_for:
+        _perhaps_late(case, group, lambda: setattr(member, f"{waits_for}_reply", print))
     if case.pick(False, True):
         if has_left := case.one_in(3):
             del group.members["m"]

@@ -85,7 +85,7 @@ def check_operation_state(judge: Judge) -> None:
 
     judge.scenario("A thread takes an operation's lock, and then takes it again.")
     lock: Any = getattr(operation, "lock", None)
-    judge.require(hasattr(lock, "locked"), "a lock", repr(lock), "With none given, make one.")
+    judge.require(hasattr(lock, "acquire"), "a lock", repr(lock), "With none given, make one.")
     ask = "Which kind of lock lets its holder in?"
     with lock:
         judge.require(lock.acquire(blocking=False), "to get it", "it would wait for ever", ask)

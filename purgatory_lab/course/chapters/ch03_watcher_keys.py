@@ -278,6 +278,14 @@ def check_check_and_complete(judge: Judge) -> None:
     ask = "Dead entries go even when this call completes nothing."
     judge.expect("the list to hold", purgatory.watchers.snapshot(KEY), [], ask)
 
+    judge.scenario("a and b are parked. a is ready, and its on_complete completes b.")
+    a, b = park_all(purgatory, "ab")
+    a.ready, tries = True, b.tries
+    answer_with(a, b.force_complete)
+    purgatory.check_and_complete(KEY)
+    ask = "An operation can finish after your snapshot. When do you look at is_completed?"
+    judge.expect("more tries of b:", b.tries - tries, 0, ask)
+
     judge.scenario("A key that nobody watches is checked.")
     judge.expect("it to return", purgatory.check_and_complete("idle"), 0)
 

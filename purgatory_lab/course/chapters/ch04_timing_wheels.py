@@ -321,6 +321,8 @@ def check_wheel_cancel(judge: Judge) -> None:
         judge.scenario(f"{victim} is cancelled a second time.")
         ask = "How does an entry show that it is in no bucket?"
         judge.expect("it to return", wheel.cancel(entries[victim]), False, ask)
+        links = entries[victim].prev, entries[victim].next
+        judge.expect("its two links to be", links, (None, None), ask)
         judge.expect("a size of", len(wheel), 2, ask)
 
     judge.scenario("A timer is cancelled after it has fired.")

@@ -100,7 +100,7 @@ def check_advance_clock(judge: Judge) -> None:
     ],
 )
 def check_reaper_loop(judge: Judge) -> None:
-    for timeout_ms, parks_at_ms in ((500, 0), (20, 250), (1, 30), (None, 0)):
+    for timeout_ms, parks_at_ms in ((500, 0), (20, 250), (1, 30), (20, 0.5), (None, 0)):
         parking = f"At {parks_at_ms} ms a fetch parks for {timeout_ms} ms."
         judge.scenario(f"{parking if timeout_ms else 'Nothing is parked.'} Stop comes at 900 ms.")
         operation = Probe(timeout_ms) if timeout_ms else None
@@ -251,6 +251,15 @@ def check_gauges(judge: Judge) -> None:
         return Race({"metrics thread": reader, "handler": handler}, lambda: None)
 
     judge.race("The gauges are read while a handler parks a fetch.", scenario, "")
+
+    def against_a_check() -> Race:
+        purgatory, _ = judge.purgatory()
+        park_all(purgatory, "a")[0].ready = True
+        reader = thread(("reads watched", lambda: purgatory.watched))
+        handler = thread(("empties a key's list", lambda: purgatory.check_and_complete(KEY)))
+        return Race({"metrics thread": reader, "handler": handler}, lambda: None)
+
+    judge.race("watched is read while a key's list is dropped.", against_a_check, "")
     judge.compare(a_purgatorys_life, 120)
 
 

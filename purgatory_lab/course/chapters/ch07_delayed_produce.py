@@ -9,6 +9,7 @@ from purgatory_lab.broker import (
     TopicPartition,
 )
 from purgatory_lab.broker.delayed_produce import DelayedProduce
+from purgatory_lab.broker.log import Stamp
 from purgatory_lab.broker.partition import Follower, Partition
 from purgatory_lab.course.cases.broker import a_brokers_day
 from purgatory_lab.course.cases.rules import any_high_watermark, any_produce, any_produce_outcome
@@ -65,7 +66,14 @@ def check_high_watermark(judge: Judge) -> None:
         ((800, 600), {0}, set(), 1, 1000, "The leader alone is the ISR."),
         ((800, 600), {0}, set(), 2, 500, "Is anything committed while the ISR is too small?"),
         ((800, 600), {0}, set(), 3, 500, "Is anything committed while the ISR is too small?"),
-        ((800, -1), {0, 1, 2}, {1, 2}, 1, 500, "Consumers have read up to the mark. Can it fall?"),
+        (
+            (800, -1),
+            {0, 1, 2},
+            {1, 2},
+            1,
+            500,
+            "A follower at -1 counts too. Consumers have read up to the mark. Can it fall?",
+        ),
     ):
         judge.scenario(
             f"The leader's log ends at 1000, and the mark is 500. Followers 1 and 2 are at "
@@ -109,6 +117,7 @@ def check_produce_outcome(judge: Judge) -> None:
     for mark, members, min_isr, leads, wanted, ask in (
         (599, 3, 2, True, None, "The last record is not committed yet."),
         (600, 3, 2, True, Error.NONE, "required_offset is already one past the last record."),
+        (700, 3, 2, True, Error.NONE, "The mark can pass required_offset in one step."),
         (700, 2, 2, True, Error.NONE, "An ISR of exactly min_isr is enough."),
         (600, 1, 2, True, shrunk, "Are there as many copies as were promised?"),
         (600, 1, 3, True, shrunk, "Are there as many copies as were promised?"),
@@ -321,6 +330,14 @@ def _produces_that_wait(judge: Judge) -> None:
         wanted = {_UNKNOWN: _REFUSED, P0: ProduceResult(Error.NONE, 0)}
         ask = "Does the operation know about the partition that refused?"
         judge.expect("the response", reply.response, wanted, ask)
+
+    judge.scenario("A batch is committed, and another is not. The first is sent again.")
+    story, again = Story(judge.parts()), Batch(100, 2, stamp=Stamp(7, 0, 0))
+    story.produce(P0, batch=again)
+    story.replicate(P0)
+    story.append(P0)
+    ask = "append gives a retry its old offset. Its required offset comes from that, not the log."
+    story.expect(judge, story.produce(P0, batch=again), 0, "on arrival", ask)
 
     judge.scenario("An acks=all produce has 700 ms, and the follower never comes.")
     story = Story(judge.parts())

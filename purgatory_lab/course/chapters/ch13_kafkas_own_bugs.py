@@ -274,7 +274,11 @@ class Timeouts:
 )
 def check_bug_clock_step(judge: Judge) -> None:
     for step_ms, change, ask in (
-        (0, "nobody touches the date", "Do all three readings come from the same clock?"),
+        (
+            0,
+            "nobody touches the date",
+            "Do all three readings come from the same clock? Is each one fresh?",
+        ),
         (-60_000, "the date is set back a minute", "Which clock can be set?"),
         (60_000, "the date is set forward a minute", "Which clock can be set?"),
     ):

@@ -14,7 +14,7 @@ class ReaperAndHandler:
 
     parts: Parts
     operation: Probe | None
-    parks_at_ms: int = 0
+    parks_at_ms: float = 0
     stops_at_ms: int = 900
     give_up_after: int = 100
     looks_ms: list[float] = field(default_factory=list)

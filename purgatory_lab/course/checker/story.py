@@ -59,11 +59,15 @@ class Story:
         self._path = path
 
     def produce(
-        self, *keys: TopicPartition, timeout_ms: int = 30_000, acks: int = ACKS_ALL
+        self,
+        *keys: TopicPartition,
+        timeout_ms: int = 30_000,
+        acks: int = ACKS_ALL,
+        batch: Batch | None = None,
     ) -> Reply:
         setting = "all" if acks == ACKS_ALL else acks
         self.event(f"an acks={setting} produce appends to {_names(keys)}", "by an append")
-        request = ProduceRequest(dict.fromkeys(keys, Batch(100, 2)), acks, timeout_ms)
+        request = ProduceRequest(dict.fromkeys(keys, batch or Batch(100, 2)), acks, timeout_ms)
         return self._send("the produce", request)
 
     def append(self, key: TopicPartition, size_bytes: int = 100) -> None:

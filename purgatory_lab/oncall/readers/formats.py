@@ -4,20 +4,32 @@ import itertools
 import re
 from typing import BinaryIO
 
-from purgatory_lab.oncall.readers import jmx, prometheus, request_log
-from purgatory_lab.oncall.readers.log_records import MARKER
+from purgatory_lab.oncall.collector import Collector, Dump
+from purgatory_lab.oncall.readers import jmx, log_records, prometheus, request_log
+from purgatory_lab.oncall.readers.names import RELEVANT
 from purgatory_lab.oncall.readers.text import Text
-from purgatory_lab.oncall.snapshot import Collector, Dump, DumpError
+from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.runs.decoding import is_binary
 
+_INDENTED_REQUESTS = re.compile(r'\A\s*[\[{]\s*\n.*^\s*"requestHeader"', re.DOTALL | re.MULTILINE)
+_TELEGRAF = re.compile(r"[\w.]+,")
 _LOOKALIKES = {
     r"\A\s*\Z": "it is empty",
     r"(?i)<!doctype html|<html": (
         "it looks like a web page. Is the address the exporter's /metrics?"
     ),
     r"(?m)^curl: \(\d+\)": "it looks like an error from curl",
-    r'"resultType"': (
-        "it looks like an answer from Prometheus's query API. Scrape the broker's exporter, or "
-        "use /federate"
+    r'"resultType"|"errorType"': (
+        "it is an answer from Prometheus with none of their series by name. A function such as "
+        "rate() drops the names: run the query in docs/runbook.md"
+    ),
+    r"(?m)^[\w.]+(,[\w.-]+=\S+)* [\w.-]+=\S+ \d{10,19}$": (
+        "it looks like Telegraf's line protocol, whose names each site makes up. Read its source "
+        "instead: curl -s 'BROKER:8778/jolokia/read/kafka.*:*' | purgatory-lab explain"
+    ),
+    r'(?im)\A(sep=.\n)?"?Time"?[,;\t]': (
+        "it looks like an export from Grafana, with legends in place of the series' names. Set "
+        "the legend to Verbose, on the query in docs/runbook.md"
     ),
     r"(?m)^kafka_(consumergroup|topic|brokers)": (
         "it looks like kafka_exporter's output, which has lag and offsets. Use jmx_exporter on "
@@ -46,7 +58,7 @@ _LOOKALIKES = {
 def read_dump(stream: BinaryIO, source: str) -> Dump:
     try:
         text, collector = Text(stream), Collector(source)
-        _dispatch(text, collector, source)
+        _dispatch(text, collector)
         dump = collector.finish()
         dump.damage += text.damage
         if not dump.snapshots:
@@ -58,24 +70,32 @@ def read_dump(stream: BinaryIO, source: str) -> Dump:
     return dump
 
 
-def _dispatch(text: Text, collector: Collector, source: str) -> None:
-    if jmx.JOLOKIA.search(text.head) and not MARKER.search(text.head):
-        jmx.read_jolokia(text.whole(), collector)
-        return
-    lines = text.lines()
-    for line in lines:  # until one that only one format has: prompts and banners go by
-        rest = itertools.chain([line], lines)
-        if prometheus.RELEVANT.match(line.text):
-            prometheus.read(rest, collector)
-        elif jmx.JMX_TOOL.match(line.text):
-            jmx.read_jmx_tool(rest, collector)
-        elif MARKER.search(line.text):
-            request_log.read(rest, collector, source)
+def _dispatch(text: Text, collector: Collector) -> None:
+    head, lines = text.head, text.lines()
+    if is_binary(head):
+        raise DumpError("it is not text. If it is a zip archive or the like, unpack it first.")
+    if _INDENTED_REQUESTS.match(head):
+        request_log.read(log_records.in_documents(text.documents()), collector)
+    elif jmx.JOLOKIA.search(head) and not log_records.CLUE.search(head):
+        jmx.read_jolokia(text.documents(), collector)
+    elif prometheus.API.search(head):
+        prometheus.read_api(text.documents(), collector)
+    else:
+        for line in lines:  # until one that only one format has: prompts and banners go by
+            rest = itertools.chain([line], lines)
+            if RELEVANT.match(line.text) and not _TELEGRAF.match(line.text):
+                prometheus.read(rest, collector)
+            elif jmx.JMX_TOOL.match(line.text):
+                jmx.read_jmx_tool(rest, collector)
+            elif prometheus.GRAFANA.match(line.text):
+                prometheus.read_grafana(rest, collector)
+            elif log_records.CLUE.search(line.text):
+                request_log.read(log_records.in_lines(rest, collector), collector)
+            elif jmx.JMXTERM.search(line.text[:2000]) and "--object-name" not in line.text:
+                jmx.read_jmxterm(rest, collector)
 
 
 def _resemblance(head: str) -> str:
     found = (what for pattern, what in _LOOKALIKES.items() if re.search(pattern, head[:20_000]))
-    what = next(
-        found, "it is not Prometheus text, JmxTool's output, Jolokia's JSON or a request log"
-    )
+    what = next(found, "it is in none of the formats in docs/explain.md")
     return what if what.endswith("?") else f"{what}."

@@ -1,14 +1,14 @@
-"""Reads MBeans by their own names: JmxTool's four formats, and Jolokia's JSON."""
+"""Reads MBeans by their own names: from JmxTool in its four formats, jmxterm, and Jolokia."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from purgatory_lab.oncall.readers.text import Line, decode_json
+from purgatory_lab.oncall.collector import Collector
+from purgatory_lab.oncall.readers.text import Line
 from purgatory_lab.oncall.snapshot import (
-    Collector,
+    MBEANS,
     DumpError,
     Key,
     key_for,
@@ -16,33 +16,51 @@ from purgatory_lab.oncall.snapshot import (
     parse_number,
 )
 
-JMX_TOOL = re.compile(r'"?time"?[,;\t]"?[\w.]+:\w+=|"?kafka\.\w+:\w+=')
+JMX_TOOL = re.compile(r'"?time"?(?:[,;\t]"?[\w.]+:[\w-]+=|[=,;\t]"?\d{13})|"?kafka\.[\w.]+:\w+=')
+JMXTERM = re.compile(
+    r"(?:^#mbean = |^#bean is set to |\bget\b.* -b |\bbean )(\w+\.[\w.]+:\S+?):?(?:\s|$)"
+)
 JOLOKIA = re.compile(r'"request"\s*:\s*\{[^{}]{0,2000}"mbean"|"kafka\.\w+:[^"\n]{1,300}"\s*:\s*\{')
 
+_RELEVANT = re.compile(rf"type=(?:{'|'.join(MBEANS)})\b")
 _ONE_VALUE = re.compile(r'"?(kafka\.\w+:.{1,500}):(\w+)"?(?:=|\t|[,;]"?)([^"]*)("?)')
-_DOCUMENT_START = re.compile(r'(?:\[\s*)?\{\s*"')
+_TIME = re.compile(r'"?time"?[=,;\t]"?(\d+)"?[,;\t]*')
 
 
 def read_jmx_tool(lines: Iterable[Line], collector: Collector) -> None:
     columns: list[tuple[Key | None, str]] = []
     separator = ","
     for line in lines:
-        if JMX_TOOL.match(line.text) and line.text.lstrip('"').startswith("time"):
+        if time := _TIME.fullmatch(line.text):
+            collector.note_time(time[1])
+        elif JMX_TOOL.match(line.text) and line.text.lstrip('"').startswith("time"):
+            # JmxTool does not escape the quotes in a name, so this line is no CSV.
             separator = line.text.lstrip('"')[4:].lstrip('"')[0]
-            names = re.findall(rf'"([^"]*)"|([^"{separator}]+)', line.text)[1:]
-            columns = [_column(*"".join(name).rpartition(":")[::2]) for name in names]
-        elif found := _ONE_VALUE.fullmatch(line.text):
-            key, version = _column(found[1], found[2])
-            if not line.ended and line.text.count('"') % 2:
-                collector.skip(line.number, line.ended)
-                continue
-            if not line.ended and not found[4]:
-                collector.doubt_last_line()
-            _add(collector, key, version, found[3], line)
+            names = re.split(rf'{separator}(?="?[\w.]+:[\w-]+=)', line.text.rstrip(separator))[1:]
+            columns = [_column(*name.strip('"').rpartition(":")[::2]) for name in names]
         elif columns and line.text.lstrip('"')[:1].isdigit():
             _add_row(collector, columns, line, separator)
-        elif line.text.startswith("kafka."):
+        elif (found := _ONE_VALUE.fullmatch(line.text)) and (
+            line.ended or not line.text.count('"') % 2
+        ):
+            if not line.ended and not found[4]:
+                collector.doubt_last_line()
+            _add(collector, *_column(found[1], found[2]), found[3], line)
+        elif line.text.lstrip('"').startswith("kafka.") and (not line.ended or _matters(line.text)):
             collector.skip(line.number, line.ended)
+
+
+def _matters(text: str) -> bool:
+    return bool(_RELEVANT.search(text)) and not re.search(r":\w+-[\w-]+[=,;\t]", text)
+
+
+def read_jmxterm(lines: Iterable[Line], collector: Collector) -> None:
+    mbean = ""
+    for line in lines:
+        if named := JMXTERM.search(line.text):
+            mbean = named[1]
+        elif found := re.fullmatch(r"(?:\$>)?(\w+) = (.*);", line.text):
+            _add(collector, *_column(mbean, found[1]), found[2], line)
 
 
 def _column(mbean: str, attribute: str) -> tuple[Key | None, str]:
@@ -54,9 +72,19 @@ def _add_row(
     collector: Collector, columns: list[tuple[Key | None, str]], line: Line, separator: str
 ) -> None:
     try:
-        cells = next(csv.reader([line.text], delimiter=separator))[1:]
+        # Java writes a list or a map with ", " inside it, and JmxTool does not quote that.
+        time, *cells = next(
+            csv.reader(
+                [
+                    line.text.replace(", ", " ")
+                    if line.text.count(",") > len(columns)
+                    else line.text
+                ],
+                delimiter=separator,
+            )
+        )
     except csv.Error:
-        cells = []
+        time, cells = "", []
     if any(cells[len(columns) :]):
         raise DumpError(
             f"line {line.number:,} has {len(cells):,} values for {len(columns):,} columns. "
@@ -65,6 +93,7 @@ def _add_row(
     if len(cells) < len(columns):
         collector.skip(line.number, line.ended)
         return
+    collector.note_time(time, starts_a_sample=True)
     for (key, version), cell in zip(columns, cells, strict=False):
         _add(collector, key, version, cell, line)
 
@@ -79,41 +108,19 @@ def _add(collector: Collector, key: Key | None, version: str, text: str, line: L
         collector.skip(line.number, line.ended)
 
 
-def read_jolokia(text: str, collector: Collector) -> None:
+def read_jolokia(responses: Iterable[Any], collector: Collector) -> None:
     failures = 0
-    for response in _responses(text, collector):
-        if not isinstance(response, dict) or response.get("status", 200) != 200:
+    for response in responses:
+        if response.get("status", 200) not in (200, "200"):
             failures += 1
             continue
+        collector.note_time(str(response.get("timestamp", "")))
         for mbean, attribute, value in _attributes(response):
             key, version = _column(mbean, attribute)
             if key and isinstance(value, float):
                 collector.add(key, value, version=version)
     if failures:
         collector.dump.damage.append(f"Reads that Jolokia answered with an error: {failures:,}.")
-
-
-def _responses(text: str, collector: Collector) -> Iterator[Any]:
-    """Each object in turn, whether or not in a bulk array, so that a cut costs only the last."""
-    position = 0
-    while found := _DOCUMENT_START.search(text, position):
-        line_start = text.rfind("\n", position, found.start()) + 1 or position
-        if "curl " in text[line_start : found.start()]:  # the request, in a pasted command
-            position = text.find("\n", found.end()) + 1 or len(text)
-            continue
-        try:
-            response, position = decode_json(text, text.index("{", found.start()))
-        except json.JSONDecodeError as error:
-            if re.search(r"\d,\d", text[max(0, error.pos - 2) : error.pos + 1]):
-                raise DumpError(
-                    f"line {error.lineno:,} has a decimal comma, which JSON forbids."
-                ) from None
-            collector.dump.damage.append(
-                f"The JSON is cut off or broken at line {error.lineno:,}, column {error.colno:,}. "
-                "Only the responses before that were used."
-            )
-            return
-        yield response
 
 
 def _attributes(response: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:

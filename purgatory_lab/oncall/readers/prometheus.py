@@ -1,69 +1,156 @@
-"""Reads jmx_exporter's output: with no rules, or with the stock Kafka rules or Strimzi's.
+"""Reads what Prometheus knows: a scrape, promtool's output, the query API's, or Grafana's CSV."""
 
-prometheus-client's parser is not used, because it gives up at a cut-off line or a shell prompt.
-"""
-
+import csv
+import functools
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
+from prometheus_client.parser import text_string_to_metric_families
+
+from purgatory_lab.oncall.collector import Collector
+from purgatory_lab.oncall.readers.names import RELEVANT, Series, series_for
 from purgatory_lab.oncall.readers.text import Line
-from purgatory_lab.oncall.snapshot import MBEANS, Collector, DumpError, Key, key_for, parse_number
+from purgatory_lab.oncall.snapshot import DumpError, parse_number
 
-RELEVANT = re.compile(
-    rf"kafka_(?:network|server|controller)_({'|'.join(MBEANS)})_(\w+)", re.IGNORECASE
-)
+MAX_POINTS = 1_000_000  # that have to be sorted by time
 
-_REST = re.compile(r'\s*(?:\{((?:[^"}]++|"(?:[^"\\]++|\\.)*+")*+)\}\s*|\s)(\S+)(?:\s+[\d.]+)?')
-_LABEL = re.compile(r'\b(\w++)\s*=\s*"((?:[^"\\]++|\\.)*+)"')
-_SUFFIXES = {"": "value", "total": "count", "count_total": "count", "percent": "meanrate"}
-# Labels that Prometheus itself adds, in a file that holds several brokers.
-_IDENTITY = (
-    "cluster",
-    "namespace",
-    "instance",
-    "host",
-    "pod",
-    "kubernetes_pod_name",
-    "broker_id",
-    "broker",
-)
+API = re.compile(r'"resultType"\s*:\s*"(?:vector|matrix)"|"metric"\s*:\s*\{[^{}]*"__name__"')
+GRAFANA = re.compile(r'"?Time"?([,;\t]).*(?:kafka[_.]|__name__)', re.IGNORECASE)
+
+_SAMPLE = re.compile(r"(.*\}|[^\s{]+)\s*(=>)?\s*([^\s@]+)?(?:\s+(?:@\[)?([\d.]+)\]?)?")
+_POINT = re.compile(r"(\S+) @\[([\d.]+)\]")
+
+Point = tuple[float, Series, float]
+
+
+@functools.lru_cache(maxsize=20_000)
+def _series(text: str) -> Series | None:
+    """The parser gets one series at a time, since it gives up at a cut line or a shell's prompt."""
+    try:
+        (family,) = text_string_to_metric_families(f"{text} 0")
+    except (IndexError, KeyError) as error:
+        raise ValueError("not a series") from error
+    return series_for(family.samples[0].name, family.samples[0].labels)
 
 
 def read(lines: Iterable[Line], collector: Collector) -> None:
     has_points = True  # Java writes every value with one, so a last value without it was cut
+    ranged: Series | None = None  # promtool gives a range as a series, and then its points
+    points: list[Point] = []
     for number, text, ended in lines:
-        name = RELEVANT.match(text)
-        rest = _REST.fullmatch(text, name.end()) if name else None
+        is_relevant = RELEVANT.match(text)
+        sample = _SAMPLE.fullmatch(text) if is_relevant else None
         if not ended and not text.startswith("#"):
-            is_cut = not re.search(r"[.,]\d" if has_points else r"\d$", text.rpartition(" ")[2])
-            if text.lower().startswith("kafka") and (is_cut or (name and not rest)):
+            is_cut = not re.search(
+                r"[.,]\d|\]$" if has_points else r"\d\]?$", text.rpartition(" ")[2]
+            )
+            if text.lower().startswith(("kafka", "cp_")) and (
+                is_cut or (is_relevant and not sample)
+            ):
                 collector.skip(number, ended)
-                return
-            if name:
+                break
+            if is_relevant:
                 collector.doubt_last_line()
-        if name is None:
-            continue
-        if rest is None:
-            collector.skip(number)
-            continue
-        has_points &= not rest[2].isdigit()
-        labels = {key.lower(): value for key, value in _LABEL.findall(rest[1] or "")}
         try:
-            if key := _key(name[1], name[2].lower(), labels):
-                broker = " ".join(labels[label] for label in _IDENTITY if label in labels)
-                collector.add(key, parse_number(rest[2]), broker, labels.get("version", ""))
+            if ranged and (point := _POINT.fullmatch(text)):
+                points.append((float(point[2]), ranged, parse_number(point[1])))
+                _refuse_too_many(points)
+                continue
+            ranged = None
+            if not is_relevant:
+                continue
+            if sample is None or not (sample[2] or sample[3]):
+                raise ValueError("no value")
+            if sample[3] is None:
+                ranged = _series(sample[1])
+            elif series := _series(sample[1]):
+                if sample[4]:
+                    collector.note_time(sample[4])
+                collector.add(series.key, parse_number(sample[3]), *series[1:])
+            has_points &= not (sample[3] or "").isdigit()
         except DumpError as error:
             raise DumpError(f"line {number:,}: {error}") from None
         except ValueError:
             collector.skip(number)
+    _add_in_order(points, collector)
 
 
-def _key(kind: str, tail: str, labels: dict[str, str]) -> Key | None:
-    """With no rules, the tail is the attribute. With rules, it is the name and then a suffix."""
-    name, attribute = labels.get("name"), tail
-    if name is None:
-        name, _, attribute = tail.partition("_")
-    if quantile := labels.get("quantile"):
-        digits = quantile.replace(",", ".").removeprefix("0.").rstrip("0").ljust(2, "0")
-        attribute = f"{digits}thpercentile"
-    return key_for(labels | {"type": kind, "name": name}, _SUFFIXES.get(attribute, attribute))
+def read_api(documents: Iterable[Any], collector: Collector) -> None:
+    points: list[Point] = []
+    for result in (result for document in documents for result in _results(document)):
+        try:
+            labels = dict(result["metric"])
+            if series := series_for(labels.pop("__name__", ""), labels):
+                points += [(float(at), series, float(v)) for at, v in result.get("values", ())]
+                _refuse_too_many(points)
+                if "value" in result:
+                    collector.note_time(result["value"][0])
+                    collector.add(series.key, float(result["value"][1]), *series[1:])
+        except DumpError:
+            raise
+        except (ValueError, TypeError, LookupError, AttributeError):
+            raise DumpError("a result is not as Prometheus's query API writes one.") from None
+    _add_in_order(points, collector)
+
+
+def _results(document: Any) -> list[Any]:
+    """`promtool query -o json` leaves out the envelope."""
+    if "metric" in document:
+        return [document]
+    data = document.get("data", document)
+    return (
+        results
+        if isinstance(data, dict) and isinstance(results := data.get("result"), list)
+        else []
+    )
+
+
+def _refuse_too_many(points: list[Point]) -> None:
+    if len(points) > MAX_POINTS:
+        raise DumpError(f"it has over the limit of {MAX_POINTS:,} points. Use a longer step.")
+
+
+def _add_in_order(points: list[Point], collector: Collector) -> None:
+    for _, own in itertools.groupby(
+        sorted(points, key=lambda p: (p[1].broker, p[0])), lambda p: (p[1].broker, p[0])
+    ):
+        for at, (at_s, series, value) in enumerate(own):
+            collector.note_time(at_s, starts_a_sample=at == 0)
+            collector.add(series.key, value, *series[1:])
+
+
+def read_grafana(lines: Iterator[Line], collector: Collector) -> None:
+    """With a column for each series, or as a table with a column for each label."""
+    heading = next(lines).text
+    separator = re.findall(GRAFANA, heading)[0]
+    names = next(csv.reader([heading], delimiter=separator))
+    latest = ""
+    for number, text, ended in lines:
+        try:
+            time, *cells = next(csv.reader([text], delimiter=separator))
+            if not any(cells):
+                continue
+            if any(cells[len(names) - 1 :]):
+                raise DumpError("it has more values than columns. Is there a decimal comma?")
+            if len(cells) < len(names) - 1:
+                raise ValueError("too few values")
+            collector.note_time(time, starts_a_sample=time != latest)
+            latest = time
+            for series, cell in _grafana_row(dict(zip(names[1:], cells, strict=False))):
+                if re.fullmatch(r"[\d.,]+ ?[A-Za-zµ%]+", cell):
+                    raise DumpError("its values have units. Export with 'Formatted data' off.")
+                if series and cell not in ("", "null", "undefined"):
+                    collector.add(series.key, parse_number(cell), *series[1:])
+        except DumpError as error:
+            raise DumpError(f"line {number:,}: {error}") from None
+        except (ValueError, csv.Error):
+            collector.skip(number, ended)
+
+
+def _grafana_row(row: dict[str, str]) -> list[tuple[Series | None, str]]:
+    if name := row.get("__name__"):
+        labels = {label: value for label, value in row.items() if value}
+        return [(series_for(name, labels), [*row.values()][-1].strip())]
+    return [(_series(name), cell.strip()) for name, cell in row.items() if RELEVANT.match(name)]

@@ -4,15 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from purgatory_lab.broker import Error
-from purgatory_lab.oncall.readers.log_records import Record, records
-from purgatory_lab.oncall.readers.text import Line
-from purgatory_lab.oncall.snapshot import Collector, DumpError, Key, Snapshot
+from purgatory_lab.oncall import error_codes
+from purgatory_lab.oncall.collector import MAX_BROKERS, Collector
+from purgatory_lab.oncall.evidence import SHORT_FETCHES
+from purgatory_lab.oncall.finding import SLOW_WAIT_MS
+from purgatory_lab.oncall.readers.log_records import Record
+from purgatory_lab.oncall.snapshot import DumpError, Key, Snapshot
 
 MAX_KINDS = 200
-SHORT_FETCHES = "FetchesExpiredBelowMinBytes"  # ours: only a log can count these
 
-_ERRORS = {error.value: error.name for error in Error if error is not Error.NONE}
+_MOST_NAMES = 1000
 _PER_MILLE = {"p50": 500, "p95": 950, "p99": 990, "p999": 999}
 
 
@@ -42,37 +43,98 @@ class Histogram:
         return figures
 
 
-def read(lines: Iterable[Line], collector: Collector, source: str) -> None:
-    histograms: dict[str, dict[str, Histogram]] = defaultdict(lambda: defaultdict(Histogram))
-    counts: Counter[tuple[str, str]] = Counter()
-    examples: dict[str, Record] = {}
-    for record in records(lines, collector):
+class _Affected:
+    """Who sent the slow or failed requests of one kind, and when."""
+
+    def __init__(self) -> None:
+        self.count, self._first, self._last = 0, "", ""
+        self._names: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, record: Record) -> None:
+        self.count += 1
+        self._first, self._last = self._first or record.when, record.when or self._last
+        acks = [] if record.acks is None else ["all" if record.acks == -1 else f"{record.acks:g}"]
+        for label, names in ("Topics", record.topics), ("Clients", [record.client]), ("acks", acks):
+            counts = self._names[label]
+            counts.update(
+                n[:100] for n in sorted(names) if n[:100] in counts or len(counts) < _MOST_NAMES
+            )
+
+    def worded(self, kind: str, total: int) -> str:
+        lists = (
+            f" {label}: {', '.join(f'{name} ({count:,})' for name, count in counts.most_common(5))}"
+            f"{f', and {len(counts) - 5:,} more' * (len(counts) > 5)}."
+            for label, counts in self._names.items()
+            if counts
+        )
+        span = f" The first was at {self._first}, and the last at {self._last}." * bool(self._first)
+        return f"Slow or failed: {self.count:,} of {total:,} {kind} requests.{''.join(lists)}{span}"
+
+
+class _Broker:
+    def __init__(self) -> None:
+        self._histograms: dict[str, dict[str, Histogram]] = defaultdict(
+            lambda: defaultdict(Histogram)
+        )
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._examples: dict[str, Record] = {}
+        self._affected: dict[str, _Affected] = defaultdict(_Affected)
+        self._until = ""
+
+    def add(self, record: Record) -> None:
+        kind, total_ms = record.kind, record.times_ms["TotalTimeMs"]
+        self._until = record.when or self._until
         for name, value in record.times_ms.items():
-            histograms[record.kind][name].add(value)
-        if len(histograms) > MAX_KINDS:
+            self._histograms[kind][name].add(value)
+        if len(self._histograms) > MAX_KINDS:
             raise DumpError(f"it holds more than the limit of {MAX_KINDS} kinds of request.")
-        for code in record.error_codes & _ERRORS.keys():
-            counts["ErrorsPerSec", f"{record.kind}/{_ERRORS[code]}"] += 1
-        if record.kind == "Produce":
-            slowest = examples.get("Produce", record)
-            examples["Produce"] = max(slowest, record, key=lambda r: r.times_ms["TotalTimeMs"])
-        elif record.kind.startswith("Fetch") and record.max_wait_ms:
+        errors = {error_codes.name_of(code) for code in record.error_codes if -1 <= code < 1000}
+        self._counts.update(("ErrorsPerSec", f"{kind}/{name}") for name in errors - {"NONE"})
+        is_slow = kind in ("Produce", "OffsetCommit") and total_ms >= SLOW_WAIT_MS
+        if kind == "Produce":
+            slowest = self._examples.get(kind, record)
+            self._examples[kind] = max(slowest, record, key=lambda r: r.times_ms["TotalTimeMs"])
+        elif kind.startswith("Fetch") and record.max_wait_ms:
             expired = record.times_ms.get("RemoteTimeMs", 0) >= 0.95 * record.max_wait_ms
-            counts["ExpiresPerSec", record.kind] += expired
+            self._counts["ExpiresPerSec", kind] += expired
             short = expired and (record.min_bytes or 0) > 1
             if record.has_records is not None:
-                counts[SHORT_FETCHES, record.kind] += short and record.has_records
+                is_slow = short and record.has_records
+                self._counts[SHORT_FETCHES, kind] += is_slow
             if short and record.has_records is not False:
-                examples[record.kind] = record
-    values = {
-        Key(name, kind, stat): value
-        for kind, timings in histograms.items()
-        for name, histogram in timings.items()
-        for stat, value in histogram.statistics().items()
-    } | {Key(*name, "count"): count for name, count in counts.items()}
-    if values:
-        remarks = [_remark(record) for record in examples.values()]
-        collector.dump.snapshots.append(Snapshot(source, values, remarks, is_log=True))
+                self._examples[kind] = record
+        if is_slow or errors - error_codes.ROUTINE:
+            self._affected[kind].add(record)
+
+    def snapshot(self, source: str, broker: str) -> Snapshot:
+        values = {
+            Key(name, kind, stat): value
+            for kind, timings in self._histograms.items()
+            for name, histogram in timings.items()
+            for stat, value in histogram.statistics().items()
+        } | {Key(*name, "count"): count for name, count in self._counts.items()}
+        remarks = [*map(_remark, self._examples.values())]
+        for kind, affected in self._affected.items():
+            remarks.append(affected.worded(kind, self._histograms[kind]["TotalTimeMs"].count))
+        if self._affected and self._until:
+            remarks.append(f"The log ends at {self._until}.")
+        name = f"{source} ({broker})" if broker else source
+        return Snapshot(name, values, remarks, is_log=True, broker=broker)
+
+
+def read(records: Iterable[Record], collector: Collector) -> None:
+    brokers: dict[str, _Broker] = defaultdict(_Broker)
+    name = ""
+    for record in records:
+        if record.broker and "" in brokers:
+            brokers[record.broker[:80]] = brokers.pop("")
+        name = record.broker[:80] or name  # one that names none belongs with its neighbours
+        brokers[name].add(record)
+        if len(brokers) > MAX_BROKERS:
+            raise DumpError(f"it holds more than the limit of {MAX_BROKERS} brokers.")
+    for name, broker in sorted(brokers.items()):
+        snapshot = broker.snapshot(collector.source, name * (len(brokers) > 1))
+        collector.dump.snapshots.append(snapshot)
 
 
 def _remark(record: Record) -> str:

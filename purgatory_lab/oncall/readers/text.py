@@ -1,6 +1,5 @@
 """Turns a file into numbered lines, however it was saved, a piece at a time and within limits."""
 
-import codecs
 import gzip
 import io
 import itertools
@@ -11,25 +10,14 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.runs.decoding import decoded
 
 MAX_BYTES = 1024**3
 MAX_LINES = 10_000_000
 MAX_LINE_CHARS = 16 * 1024**2  # also the most that is held as one JSON document
-MAX_DEPTH = 64
 
 _CHUNK_BYTES = 256 * 1024
-_MAGIC = {
-    b"PK\x03\x04": "a zip archive. Unpack it first",
-    b"\x89PNG": "a picture. Give the text behind it",
-    b"\xff\xd8\xff": "a picture. Give the text behind it",
-    b"%PDF": "a PDF. Give the text behind it",
-    b"BZh9": "compressed with bzip2. Unpack it first",
-    b"\xfd7zXZ": "compressed with xz. Unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first",
-    b"\x1f\x8b": "gzipped twice. Unpack it first",
-}
-_NOISE = re.compile("\x1b\\[[0-9;]*[A-Za-z]|[\ufeff\u200b]")  # colours from grep, stray marks
-_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"|\Z)', re.DOTALL)
+_DOCUMENT_START = re.compile(r'\{\s*"')
 
 
 class Line(NamedTuple):
@@ -41,7 +29,7 @@ class Line(NamedTuple):
 class Text:
     def __init__(self, stream: BinaryIO) -> None:
         self.damage: list[str] = []
-        self._pieces = self._decode(self._unpack(stream))
+        self._pieces = self._with_plain_newlines(decoded(self._unpack(stream)))
         self.head = next(self._pieces, "")
 
     def lines(self) -> Iterator[Line]:
@@ -90,47 +78,38 @@ class Text:
             raise DumpError(f"the gzip file is damaged ({error}).") from None
         yield chunk
 
-    def _decode(self, chunks: Iterator[bytes]) -> Iterator[str]:
-        first = next(chunks)
-        decoder = io.IncrementalNewlineDecoder(
-            codecs.getincrementaldecoder(_encoding(first))("replace"), True
-        )
-        for chunk in itertools.chain([first], chunks):
-            yield _NOISE.sub("", decoder.decode(chunk)).replace("\u00a0", " ")
-        yield decoder.decode(b"", True)
+    @staticmethod
+    def _with_plain_newlines(pieces: Iterator[str]) -> Iterator[str]:
+        newlines = io.IncrementalNewlineDecoder(None, True)
+        yield from map(newlines.decode, pieces)
+        yield newlines.decode("", True)
 
-
-def _encoding(start: bytes) -> str:
-    for magic, what in _MAGIC.items():
-        if start.startswith(magic):
-            raise DumpError(f"it is {what}.")
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    sample = start[:64]
-    if b"\0" not in sample:
-        return "utf-8"
-    for encoding, zeros, letters in ("utf-16-le", 1, 0), ("utf-16-be", 0, 1):
-        if not any(sample[zeros::2]) and all(sample[letters::2]):
-            return encoding
-    raise DumpError("it is not text.")
+    def documents(self) -> Iterator[Any]:
+        """Each JSON object in turn, in an array or not, so that a cut costs only the last."""
+        text, position = self.whole(), 0
+        while found := _DOCUMENT_START.search(text, position):
+            line_start = text.rfind("\n", position, found.start()) + 1 or position
+            if "curl " in text[line_start : found.start()]:  # the request, in a pasted command
+                position = text.find("\n", found.end()) + 1 or len(text)
+                continue
+            try:
+                document, position = decode_json(text, found.start())
+            except json.JSONDecodeError as error:
+                self.damage.append(
+                    f"The JSON is cut off or broken at line {error.lineno:,}, column "
+                    f"{error.colno:,}. Only the responses before that were used."
+                )
+                return
+            yield document
 
 
 def decode_json(text: str, start: int = 0) -> tuple[Any, int]:
     """The JSON value that starts there, and where it ends."""
     try:
-        value, end = json.JSONDecoder(parse_int=float).raw_decode(text, start)
-        too_deep = _depth(text[start:end]) > MAX_DEPTH
+        return json.JSONDecoder(parse_int=float).raw_decode(text, start)
     except RecursionError:
-        too_deep = True
-    if too_deep:
-        raise DumpError(f"its JSON is nested deeper than the limit of {MAX_DEPTH} levels.")
-    return value, end
-
-
-def _depth(document: str) -> int:
-    if document.count("{") + document.count("[") <= MAX_DEPTH:
-        return 0
-    brackets = re.findall(r"[\[\]{}]", _JSON_STRING.sub("", document))
-    return max(itertools.accumulate(1 if mark in "[{" else -1 for mark in brackets), default=0)
+        raise DumpError("its JSON is nested deeper than Python can read.") from None
+    except json.JSONDecodeError as error:
+        if re.fullmatch(r"\d,\d", text[max(0, error.pos - 2) : error.pos + 1]):
+            raise DumpError("it has a decimal comma, which JSON forbids.") from None
+        raise

@@ -2,6 +2,7 @@
 
 const SPEEDS = { "½×": 0.5, "1×": 1, "4×": 4, "16×": 16 };
 const POLL_MS = 1000;
+const PIECE_BYTES = 3_000_000;
 const REST_MS = 150;
 const PATIENCE_MS = 2500;
 const WHAT_TO_RUN = "Choose Run > Run All Cells.";
@@ -391,6 +392,69 @@ function renderPrediction(root, model, { what, result, unit, because, guess }) {
   if (guess ?? model.get("guess")) reveal(guess ?? model.get("guess"));
 }
 
+// Chapter 10's box. The old verdict goes as soon as there is something new to explain.
+function renderBox(root, model, { text, result, mostBytes }) {
+  const area = make("textarea", { rows: 6, "aria-label": "Metrics", placeholder: "Paste metrics here" }, text);
+  const picker = make("input", { type: "file", multiple: "", "aria-label": "Or upload" });
+  const button = make("button", { type: "button", class: "pl-main" }, "Explain");
+  const notice = make("div", { class: "pl-notice", "aria-live": "polite" });
+  const verdict = make("div");
+  let heard;
+  const enable = (on) => (button.disabled = picker.disabled = !on);
+  const send = (message) =>
+    new Promise((resolve) => {
+      const patience = setTimeout(() => write(notice, NO_ANSWER), 4 * PATIENCE_MS);
+      heard = () => resolve(clearTimeout(patience));
+      model.send(message);
+    });
+  const encoded = (blob) =>
+    new Promise((resolve, reject) => {
+      const reader = Object.assign(new FileReader(), { onerror: reject });
+      reader.onload = () => resolve(reader.result.split(",").at(-1));
+      reader.readAsDataURL(blob);
+    });
+
+  async function explain(files) {
+    verdict.replaceChildren();
+    const large = files.find((file) => file.size > mostBytes);
+    write(notice, large ? `${large.name} is over the limit of 1 GiB.` : "Reading…");
+    if (large) return;
+    enable(false);
+    try {
+      await send({ begin: true });
+      for (const file of files) {
+        await send({ name: file.name });
+        for (let at = 0; at < file.size; at += PIECE_BYTES) {
+          await send({ piece: await encoded(file.slice(at, at + PIECE_BYTES)) });
+        }
+      }
+      await send({ end: true });
+      verdict.innerHTML = JSON.parse(model.get("shown")).result;
+      write(notice, "");
+    } catch {
+      write(notice, "The browser could not read that file.");
+    }
+    enable(true);
+  }
+
+  button.onclick = () => {
+    if (area.value.trim()) explain([new File([area.value], "What you pasted")]);
+    else write(notice, "Paste some metrics first.");
+  };
+  picker.onchange = async () => {
+    area.value = "";
+    await explain([...picker.files]);
+    picker.value = ""; // so that the same file can be chosen again
+  };
+  verdict.innerHTML = result;
+  model.on("change:shown", () => heard?.());
+  root.append(area, make("div", { class: "pl-row" }, button, "or upload:", picker), notice, verdict);
+  watchConnection(model, (isLive) => {
+    enable(isLive);
+    write(notice, isLive ? "" : NO_KERNEL);
+  });
+}
+
 function render({ model, el }) {
   const root = el.appendChild(make("div", { class: "pl" }));
   // The page around us would take these keys for its own commands. It keeps Shift+Enter and Ctrl+S.
@@ -400,6 +464,7 @@ function render({ model, el }) {
   };
   const shown = JSON.parse(model.get("shown"));
   if (shown.kind === "prediction") renderPrediction(root, model, shown);
+  else if (shown.kind === "box") renderBox(root, model, shown);
   else renderFilm(root, model);
 }
 
