@@ -44,6 +44,7 @@ class Collector:
 
     def note_time(self, time: str | float, *, starts_a_sample: bool = False) -> None:
         """The time of the rows that follow: as it was written, or a Unix time in s or ms."""
+        at_s: float | None
         try:
             at_s = float(time) / (1000 if float(time) > 1e11 else 1)
             when = f"{datetime.fromtimestamp(at_s, UTC):%Y-%m-%d %H:%M:%S} UTC"

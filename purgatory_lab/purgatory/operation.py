@@ -18,8 +18,15 @@ from purgatory_lab.purgatory.guards import refuses_bad_timeout
 class DelayedOperation(ABC):
     """Subclass it, and write `try_complete` and `on_complete`."""
 
-    __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
-    __slots__ += ("claimed_by", "keys_left")  # the purgatory's guards keep these
+    __slots__ = (
+        "claimed_by",  # the purgatory's guards keep this, and keys_left
+        "completed_flag",
+        "keys_left",
+        "lock",
+        "timed_by",
+        "timeout_ms",
+        "timer_handle",
+    )
 
     flag_lock: ClassVar[OperationLock] = threading.Lock()
 

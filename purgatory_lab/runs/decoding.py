@@ -12,7 +12,7 @@ _ODD_SPACES = re.compile("[\u00a0\u202f\ufffd]")
 
 def decoded(chunks: Iterable[bytes]) -> Iterator[str]:
     for piece in webencodings.iter_decode(chunks, "utf-8", "replace")[0]:
-        yield _ODD_SPACES.sub(" ", _NOISE.sub("", piece))
+        yield _ODD_SPACES.sub(" ", _NOISE.sub("", str(piece)))
 
 
 def is_binary(text: str) -> bool:

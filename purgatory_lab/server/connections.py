@@ -110,6 +110,7 @@ class Connections:
 async def _write(writer: asyncio.StreamWriter, outgoing: wire.Outgoing) -> None:
     """A reader may take as long as it likes, unless it alone keeps its records in memory."""
     loop = asyncio.get_running_loop()
+    alarm: asyncio.TimerHandle
 
     def look() -> None:
         nonlocal alarm

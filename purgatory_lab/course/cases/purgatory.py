@@ -152,7 +152,7 @@ class _Life:
         see("expired to be", purgatory.expired, "It counts the timeouts that have come due.")
 
 
-def _raise(kind: type[Exception]) -> None:
+def _raise(kind: type[Exception]) -> bool:
     raise kind("the client has gone")
 
 
