@@ -51,7 +51,7 @@ class Answer:
         """An @njit may compile at once, and needs the accessors. In a draft, it does nothing."""
         from numba import config
 
-        import purgatory_lab.timers.tuning  # noqa: F401
+        import purgatory_lab.offsets.jit  # noqa: F401
 
         was_off = config.DISABLE_JIT
         config.DISABLE_JIT = was_off or self.is_draft

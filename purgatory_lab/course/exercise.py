@@ -46,7 +46,12 @@ class Piece:
 
     @property
     def is_kernel(self) -> bool:
-        return inspect.isfunction(self.owner) and ".timers." in self.owner.__module__
+        return inspect.isfunction(self.owner) and self.package in ("timers", "offsets")
+
+    @property
+    def package(self) -> str | None:
+        """Where in the library it belongs."""
+        return self.owner and str(self.owner.__module__).split(".")[1]
 
 
 def on_its_own(written: Any) -> Piece:
@@ -102,6 +107,8 @@ class Exercise:
     def carries_forward(self) -> bool:
         """Whether it becomes part of the learner's broker. A fixed bug does not."""
         piece = self.pieces[0]
+        if piece.package == "offsets":
+            return False
         return (piece.is_mixin or piece.is_kernel) and piece.written is None
 
 

@@ -15,12 +15,15 @@ _INT64 = np.dtype(np.int64)
 
 
 def as_handles(values: Any) -> Array:
+    return as_whole_numbers(list(values) if isinstance(values, Set) else values, "handles")
+
+
+def as_whole_numbers(values: ArrayLike, name: str) -> Array:
     array = np.asarray(values)
-    if array.dtype.kind == "O" and isinstance(values, Set):  # or a dictionary's keys
-        return as_handles(list(values))
-    if array.dtype.kind == "f" and (array != array.round()).any():
-        raise ValueError(f"handles must be whole numbers, not {reprlib.repr(values)}")
-    return as_integers(array, "handles")
+    integers = as_integers(array, name)
+    if array.dtype.kind in "fO" and (integers != array).any():
+        raise ValueError(f"{name} must be whole numbers, not {reprlib.repr(values)}")
+    return integers
 
 
 def as_integers(values: ArrayLike, name: str) -> Array:

@@ -8,6 +8,7 @@ import functools
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any, cast
 
 import numba
@@ -16,15 +17,18 @@ from numba.core.errors import NumbaError
 from purgatory_lab.timers import nodes, tuning
 from purgatory_lab.timers.swapping import copy_of
 
-_ACCESSORS_CRC = zlib.crc32(Path(nodes.__file__).read_bytes() + Path(tuning.__file__).read_bytes())
+
+@functools.cache
+def _crc_of(*modules: Any) -> int:
+    return zlib.crc32(b"".join(Path(module.__file__).read_bytes() for module in modules))
 
 
 @functools.cache
-def njit_cached(kernel: Any, signature: str) -> Callable[..., Any]:
-    copy = copy_of(kernel)
+def njit_cached(kernel: Any, signature: str, *more_accessors: ModuleType) -> Callable[..., Any]:
+    copy, crc = copy_of(kernel), _crc_of(nodes, tuning, *more_accessors)
     # An answer's module is named after a digest of its text.
     place_module = getattr(copy.__globals__.get("place"), "__module__", "")
-    copy.__qualname__ = f"{copy.__name__}_{zlib.crc32(place_module.encode(), _ACCESSORS_CRC):08x}"
+    copy.__qualname__ = f"{copy.__name__}_{zlib.crc32(place_module.encode(), crc):08x}"
     try:
         return _through_the_cache(copy, signature)
     except (RuntimeError, OSError):  # nowhere to keep a cache

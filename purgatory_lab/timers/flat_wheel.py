@@ -12,6 +12,8 @@ from purgatory_lab.timers.jit import compile_kernels
 from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import FIRST_TIMER, WIDTH, Array, check_time
 
+_LARGE = 2**20  # nodes
+
 
 class FlatWheel:
     """A wheel of bare deadlines. Handles must be ones that this wheel gave out."""
@@ -46,7 +48,8 @@ class FlatWheel:
     def reserve(self, count: int) -> Array:
         """Handles for `count` timers that have no deadline yet."""
         if count > self._free:
-            self._grow(max(count - self._free, len(self._fired)))
+            size = len(self._fired)  # a large wheel grows by an eighth, to leave little unused
+            self._grow(max(count - self._free, min(size, _LARGE), size // 8))
         handles = np.zeros(count, np.int64)
         self._kernels.reserve(self.array, handles)
         self._free -= count

@@ -5,6 +5,7 @@ Once this is imported, any compiled function can call the accessors in nodes.py.
 
 import functools
 import inspect
+from types import ModuleType
 from typing import Any
 
 import numba
@@ -33,11 +34,15 @@ def _pop_and_prefetch(wheel: Array, now_ms: int) -> Any:
     return bucket
 
 
+def register_accessors(module: ModuleType) -> None:
+    for _, accessor in inspect.getmembers(module, inspect.isfunction):
+        if accessor is not nodes.pop_bucket:
+            register_jitable(**_OPTIONS)(accessor)
+
+
 _pop_bucket = register_jitable(**_OPTIONS)(copy_of(nodes.pop_bucket))
 overload(nodes.pop_bucket, _OPTIONS, strict=False)(lambda wheel, now_ms: _pop_and_prefetch)
-for _, _accessor in inspect.getmembers(nodes, inspect.isfunction):
-    if _accessor is not nodes.pop_bucket:
-        register_jitable(**_OPTIONS)(_accessor)
+register_accessors(nodes)
 
 
 @functools.cache

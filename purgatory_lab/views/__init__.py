@@ -11,6 +11,7 @@ from purgatory_lab.views.mechanisms.array import node_array
 from purgatory_lab.views.mechanisms.fetch_bytes import bytes_or_deadline
 from purgatory_lab.views.mechanisms.handler_queue import handler_queue
 from purgatory_lab.views.mechanisms.long_poll import one_consumer
+from purgatory_lab.views.mechanisms.offsets import list_and_ring
 from purgatory_lab.views.mechanisms.race import race_stepper
 from purgatory_lab.views.mechanisms.reaper import reaper_at_work
 from purgatory_lab.views.mechanisms.replicas import three_logs
@@ -44,6 +45,7 @@ __all__ = [
     "handler_queue",
     "handler_run",
     "lines",
+    "list_and_ring",
     "lists_and_timer",
     "live_dashboard",
     "node_array",

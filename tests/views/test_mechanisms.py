@@ -40,6 +40,7 @@ def _in_the_workspace(workspace, monkeypatch):
         views.three_logs,
         views.bytes_or_deadline,
         views.wiring,
+        views.list_and_ring,
     ],
 )
 def test_any_presses_can_be_drawn_and_undone(make):
@@ -155,3 +156,12 @@ def test_the_stepper_shows_who_holds_a_lock_and_never_calls_a_search_a_proof():
     assert any("held by" in word for n in range(len(film.frames)) for word in film.words(n))
     remark = stepper.press("Find a failing schedule").says
     assert "at most 2 preemptions. That is evidence, not proof" in remark
+
+
+def test_an_event_tries_every_wait_on_the_list_and_two_on_the_ring(workspace):
+    presses = *["Park four more"] * 3, "The watermark rises by 1"
+    still = views.list_and_ring().press(*presses).still()
+    assert "Looked at: 12" in still and "Looked at: 2<" in still
+    save(workspace, "offset_release", "<= offsets[i]", "< offsets[i]")
+    player = views.list_and_ring(release=my_answer("offset_release", draft=True))
+    assert "The ring releases nothing" in told(player.press(*presses))

@@ -16,12 +16,12 @@ _PER_MS, _CANCEL_AFTER_MS, _MEASURED_MS = 400, 1000, 12_000
 Timer = FlatWheel | FlatHeap
 
 
-def _burst(timer: Timer, count: int, start_ms: int = 0) -> Result:
-    times_ms, victims = deadlines(count) + start_ms, doomed(count)
+def _burst(timer: Timer, count: int) -> Result:
+    times_ms, victims = deadlines(count), doomed(count)
     with timed(count) as result:
         handles = timer.add(times_ms)
         timer.cancel(handles[victims])
-        fired = timer.advance(start_ms + SPAN_MS)
+        fired = timer.advance(SPAN_MS)
     result.fired = int(np.flatnonzero(np.isin(handles, fired)).sum())
     return result
 
@@ -36,12 +36,6 @@ def wheel_burst() -> Result:
 
 def heap_burst() -> Result:
     return _best_burst(lambda: FlatHeap(MILLION))
-
-
-def used_wheel_burst() -> Result:
-    """The last of several bursts on one wheel, which has to sort its free list first."""
-    wheel = FlatWheel(capacity=MILLION)
-    return [_burst(wheel, MILLION, number * SPAN_MS) for number in range(_ROUNDS)][-1]
 
 
 def ten_million() -> Result:

@@ -1,4 +1,4 @@
-"""Who contests whom, and to what goal. A contender is named MODULE.FUNCTION, or java.CASE.HEAP."""
+"""Who contests whom. A contender is named MODULE.FUNCTION, or java.CASE."""
 
 import statistics
 from dataclasses import dataclass
@@ -11,59 +11,35 @@ class Contest:
     label: str
     ours: str
     theirs: str
-    goal: float | None = None  # times as fast
 
 
 CONTESTS = {
-    "batch": [
-        Contest("A burst, against Kafka's wheel", "batches.wheel_burst", "java.wheel.4g", 5),
-        Contest("The same, on a used wheel", "batches.used_wheel_burst", "java.wheel.4g"),
-        Contest("A burst, against a numba heap", "batches.wheel_burst", "batches.heap_burst"),
-    ],
-    "steady": [
-        Contest(
-            "Steady load, against a numba heap", "batches.wheel_steady", "batches.heap_steady", 2.5
-        )
-    ],
-    "calls": [
-        Contest("A call each, against asyncio", "calls.wheel", "calls.asyncio_loop", 4),
-        Contest("A call each, against uvloop", "calls.wheel", "calls.uvloop_loop", 4),
-        Contest("A call each, against heapq", "calls.wheel", "calls.compacting_heapq", 1.5),
-    ],
-    "trickle": [
-        Contest("A trickle, against HeapTimer", "calls.wheel_trickle", "calls.heap_trickle")
+    "offsets": [
+        Contest("Offsets, one waiting, against Kafka", "offsets.one", "java.one"),
+        Contest("Offsets, ten waiting, against Kafka", "offsets.ten", "java.ten"),
+        Contest("Offsets, mixed load, against Kafka", "offsets.mixed", "java.mixed"),
+        Contest("Offsets, a call each, against Kafka", "offsets.one_at_a_time", "java.one"),
+        Contest("Python objects, against Kafka", "offsets.objects", "java.one"),
     ],
     "purgatory": [
-        Contest("Purgatory, against a task each", "purgatories.purgatory", "purgatories.tasks", 5),
-        Contest(
-            "The same, sharing a lock", "purgatories.purgatory_shared_lock", "purgatories.tasks", 6
-        ),
-        Contest(
-            "Own locks, garbage collector on",
-            "purgatories.purgatory_collected",
-            "purgatories.tasks_collected",
-        ),
-        Contest(
-            "A million, against ours at 10,000",
-            "purgatories.purgatory",
-            "purgatories.hundred_small_runs",
-            1 / 2.5,
-        ),
+        Contest("Python objects, against a task each", "purgatories.purgatory", "purgatories.tasks")
     ],
-    "2015": [
-        Contest(
-            f"2015, {case} timeouts, Kafka in {size}",
-            f"saturation.{case}",
-            f"java.{case}.{heap}",
-            0.5,
-        )
-        for case in ("few", "many")
-        for size, heap in (("200 MB", "200m"), ("4 GB", "4g"))
+    "batch": [
+        Contest("A burst, against Kafka's wheel", "batches.wheel_burst", "java.wheel"),
+        Contest("A burst, against a numba heap", "batches.wheel_burst", "batches.heap_burst"),
+        Contest("Steady load, against a numba heap", "batches.wheel_steady", "batches.heap_steady"),
+    ],
+    "calls": [
+        Contest("A call each, against asyncio", "calls.wheel", "calls.asyncio_loop"),
+        Contest("A call each, against uvloop", "calls.wheel", "calls.uvloop_loop"),
+        Contest("A call each, against heapq", "calls.wheel", "calls.compacting_heapq"),
+        Contest("A trickle, against HeapTimer", "calls.wheel_trickle", "calls.heap_trickle"),
     ],
 }
 ALONE = {
-    "scale": ["batches.ten_million"],
-    "floor": ["saturation.few_with_no_purgatory"],
+    "offsets": ["offsets.thousand", "offsets.ten_million"],
+    "batch": ["batches.ten_million"],
+    "commands": ["commands.parked_fetches", "commands.explain", "commands.simulate"],
     "purge": ["purgatories.purge_kafka", "purgatories.purge_ratio"],
     "reaper": ["purgatories.reaper"],
     "lessons": ["browser.slider", "browser.run_all"],
@@ -93,8 +69,6 @@ class Outcome:
     def describe(self) -> str:
         text = f"{self.contest.label}: {self.ratio:.2f} times as fast"
         text += f" ({self.ratios[0]:.2f} to {self.ratios[-1]:.2f})"
-        if goal := self.contest.goal:
-            text += f", which {'meets' if self.ratio >= goal else 'misses'} the goal of {goal:g}"
         return f"{text}. Ours {middle(self.ours)}; theirs {middle(self.theirs)}."
 
 

@@ -37,11 +37,10 @@ def resident_bytes() -> int:
 
 
 @contextmanager
-def timed(count: int, *, collect: bool = False) -> Iterator[Result]:
-    """The garbage collector is off, as under `timeit`, unless `collect` is set."""
+def timed(count: int) -> Iterator[Result]:
+    """The garbage collector is off, as under `timeit`."""
     result = Result()
-    if not collect:
-        gc.disable()
+    gc.disable()
     start = time.process_time()
     yield result
     result.ns_each = (time.process_time() - start) * 1e9 / count

@@ -5,7 +5,7 @@ from matplotlib.ticker import NullLocator
 from purgatory_lab.views.picture import ACCENT, MUTED, Picture
 from tools.benchmarks.contests import Outcome
 
-_TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10)
+_TICKS = (0.03, 0.1, 0.3, 1, 3, 10, 30)
 
 
 def plot(outcomes: list[Outcome]) -> Picture:
@@ -20,11 +20,9 @@ def plot(outcomes: list[Outcome]) -> Picture:
         (spread,) = axes.plot(ends, (row, row), color=ACCENT, lw=3, alpha=0.5, label="range")
     ratios = [outcome.ratio for outcome in outcomes]
     (medians,) = axes.plot(ratios, rows, "o", color=ACCENT, label="median")
-    aims = [outcome.contest.goal or float("nan") for outcome in outcomes]
-    (goals,) = axes.plot(aims, rows, "|", color="black", ms=14, mew=2, label="goal")
     axes.set(xscale="log", ylim=(len(outcomes) - 0.5, -0.5))
     axes.set_xticks(_TICKS, [f"{tick:g}" for tick in _TICKS])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(rows, [outcome.contest.label for outcome in outcomes], size=11)
-    picture.legend([medians, spread, goals], 36, 350)
+    picture.legend([medians, spread], 36, 350)
     return picture

@@ -32,11 +32,9 @@ class Waiter(DelayedOperation):
         _expired.append(self.key)
 
 
-def _park(
-    purgatory: DelayedOperationPurgatory, count: int, timeout_ms: int, lock: Any = None
-) -> None:
+def _park(purgatory: DelayedOperationPurgatory, count: int, timeout_ms: int) -> None:
     for key, keys in _in_turn([(key, (key,)) for key in range(KEYS)], count):
-        operation = Waiter(timeout_ms, lock)
+        operation = Waiter(timeout_ms)
         operation.key = key
         purgatory.try_complete_else_watch(operation, keys)
 
@@ -45,14 +43,12 @@ def _in_turn(items: Any, count: int) -> Any:
     return itertools.islice(itertools.cycle(items), count)
 
 
-def purgatory(count: int = MILLION, lock: Any = None, *, collect: bool = False) -> Result:
-    _open_keys.clear()
-    _expired.clear()
+def purgatory(count: int = MILLION) -> Result:
     clock = ManualClock()
     waiting = DelayedOperationPurgatory("bench", clock=clock)
     before = resident_bytes()
-    with timed(count, collect=collect) as result:
-        _park(waiting, count, 30_000, lock)
+    with timed(count) as result:
+        _park(waiting, count, 30_000)
         result.bytes_each = (resident_bytes() - before) / count
         for key in filter(lambda key: key % 10, range(KEYS)):
             _open_keys.add(key)
@@ -63,25 +59,7 @@ def purgatory(count: int = MILLION, lock: Any = None, *, collect: bool = False) 
     return result
 
 
-def purgatory_shared_lock() -> Result:
-    return purgatory(lock=threading.RLock())
-
-
-def purgatory_collected() -> Result:
-    return purgatory(collect=True)
-
-
-def hundred_small_runs() -> Result:
-    """The same million operations, ten thousand at a time. The median run's time counts."""
-    results = []
-    for _ in range(100):
-        results.append(purgatory(10_000))
-        gc.collect()
-    median_ns = statistics.median(result.ns_each for result in results)
-    return Result(median_ns, sum(result.fired for result in results))
-
-
-def tasks(*, collect: bool = False) -> Result:
+def tasks() -> Result:
     """A task for each, under asyncio.timeout, on a loop whose clock we move."""
     loop, now_s = asyncio.new_event_loop(), [0]
     loop.time = lambda: now_s[0]  # type: ignore[method-assign]
@@ -100,7 +78,7 @@ def tasks(*, collect: bool = False) -> Result:
             loop.run_until_complete(asyncio.sleep(0))
 
     before = resident_bytes()
-    with timed(MILLION, collect=collect) as result:
+    with timed(MILLION) as result:
         for key in _in_turn(range(KEYS), MILLION):
             loop.create_task(wait(key))
         settle()
@@ -113,10 +91,6 @@ def tasks(*, collect: bool = False) -> Result:
         settle()
     result.fired = sum(_expired)
     return result
-
-
-def tasks_collected() -> Result:
-    return tasks(collect=True)
 
 
 def _purging(ratio: float, churn: int) -> Result:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from purgatory_lab.course.assembly import kernels_from
 from purgatory_lab.course.cases.timers import a_flat_wheels_life
-from purgatory_lab.course.checker.judge import Judge
+from purgatory_lab.course.checker.judge import COMPILE_LIMIT_S, Judge
 from purgatory_lab.course.exercise import Piece, exercise
 from purgatory_lab.timers import nodes
 from purgatory_lab.timers.kernels import (
@@ -22,8 +22,6 @@ from purgatory_lab.timers.swapping import with_place
 
 if TYPE_CHECKING:
     from purgatory_lab.timers.flat_wheel import FlatWheel
-
-COMPILE_LIMIT_S = 90
 
 NewWheel = Callable[[str], "FlatWheel"]  # names the scenario, and makes a wheel for it
 

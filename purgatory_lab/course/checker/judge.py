@@ -23,6 +23,7 @@ from purgatory_lab.races.tracing import OnLine
 from purgatory_lab.timers import ManualClock
 
 STEP_LIMIT_S = 5
+COMPILE_LIMIT_S = 90
 
 
 class Wrong(Unwinding):

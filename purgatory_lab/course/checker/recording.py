@@ -59,7 +59,7 @@ class Recording(Monitor):
 def record(answer: Answer, scenario: int) -> Recording:
     """If none of the answer's lines runs in that scenario, it takes the one before."""
     if answer.exercise.is_kernel:
-        import purgatory_lab.timers.flat_wheel  # noqa: F401 - its steps are not the answer's
+        import purgatory_lab.offsets.purgatory  # noqa: F401 - its steps are not the answer's
     for number in range(scenario, -1, -1):
         recording, outer = Recording(str(answer.path), number), sys.gettrace()
         with (

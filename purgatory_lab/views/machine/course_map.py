@@ -26,7 +26,7 @@ _LATER = {  # what the chapters after Part I look at
     11: ("Operation",),
     12: ("Queue and handlers", "Reaper"),
     13: ("Operation", "Watcher lists", "Timer", "Reaper", "DelayedFetch"),
-    14: ("Timer", "Reaper"),
+    14: ("Watcher lists", "Timer", "DelayedProduce"),
 }
 
 
