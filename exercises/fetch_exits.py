@@ -6,14 +6,13 @@ class FetchExits(part_of.DelayedFetch):
     def try_complete(self) -> bool:
         """Complete if the fetch has enough bytes, or if waiting cannot help.
 
-        The purgatory calls it with `self.lock` held. For each status in `self.statuses`:
+        The purgatory calls it with `self.lock` held, any number of times. The lesson's table has
+        the three cases in which waiting cannot help. Return True only if this call completed it.
 
-            start = status.start
-            end = self.broker.readable_end(status.wanted, self.request.replica_id)
-            self.bytes_available(start, end, status.wanted.max_bytes)
-
-        Enough is `self.request.min_bytes` over all partitions. Waiting cannot help if, for any
-        one of them, `readable_end` raises PartitionError; or `start.offset` is past `end.offset`;
-        or there is something to read and `start.segment` is older (less) than `end.segment`.
+            self.request.min_bytes                        enough, over all of its partitions
+            self.statuses                                 each has `wanted`, and its `start`
+            self.broker.readable_end(wanted, replica_id)  a Position; it may raise PartitionError
+            self.request.replica_id                       who is asking
+            self.bytes_available(start, end, max_bytes)   the limit is `wanted.max_bytes`
         """
         raise NotImplementedError  # about 13 lines

@@ -3,9 +3,10 @@ from purgatory_lab.course import part_of
 
 class FetchReread(part_of.DelayedFetch):
     def on_complete(self) -> None:
-        """Answer with whatever the log holds now.
+        """The wait is over, by an event or by the timeout. Send the client its answer.
 
-        `self.broker.read(self.request)` returns a response, and `self.respond(response)` sends it.
+        The operation holds no records. It has its `request`, a `respond` function that takes a
+        response, and its `broker`, which can `read` a request and return a response.
         """
         raise NotImplementedError  # 1 line
 

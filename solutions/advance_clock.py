@@ -3,11 +3,14 @@ from purgatory_lab.course import part_of
 
 class AdvanceClock(part_of.DelayedOperationPurgatory):
     def advance_clock(self) -> None:
-        """Expire every operation that is due, then call `self.purge_if_due()`.
+        """Afterwards, every operation that was due has expired, and a purge is not due.
 
-        The reaper calls it, holding no lock. `self.timer.take_due()` removes the due operations
-        from the timer and returns them, earliest first. `run()` is an operation's timeout path.
-        If that raises, pass the error to `self.report(operation, error)`, and carry on.
+        The reaper calls it, holding no lock. One request's error is reported, and costs no other
+        request its timeout.
+
+            self.timer.take_due()           removes the due operations, and returns them in order
+            self.report(operation, error)   logs the error
+            self.purge_if_due()             you will write it further down
         """
         for operation in self.timer.take_due():
             try:

@@ -4,13 +4,13 @@ from purgatory_lab.course import part_of
 class Gauges(part_of.DelayedOperationPurgatory):
     """Any thread reads these, holding no lock, while others park and complete operations.
 
-    `self.watchers.sizes()` returns a dict from each key to the length of its list.
-    `len(self.timer)` is the number of timeouts that have neither fired nor been cancelled.
+    Neither may keep a count of its own, or look at any operation. `self.watchers` and
+    `self.timer` know already: see your `sizes` from chapter 3, and your timer's methods above.
     """
 
     @property
     def watched(self) -> int:
-        """Kafka's PurgatorySize: the entries on all watcher lists, dead or alive."""
+        """Kafka's PurgatorySize: how many entries the lists hold, dead or alive."""
         return sum(self.watchers.sizes().values())
 
     @property

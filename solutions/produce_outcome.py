@@ -6,13 +6,9 @@ class ProduceOutcome(part_of.Partition):
     def produce_outcome(self, required_offset: int) -> Error | None:
         """What this partition tells an acks=all producer, or None for "wait".
 
-        A DelayedProduce asks, and the partition's lock is held. The records are committed once
-        `self.high_watermark.offset` has reached `required_offset`.
-
-            Error.NOT_LEADER_OR_FOLLOWER             not `self.is_leader`, committed or not
-            Error.NOT_ENOUGH_REPLICAS_AFTER_APPEND   committed, but `self.isr` has since become
-                                                     smaller than `self.min_isr`
-            Error.NONE                               committed
+        A DelayedProduce asks, and the partition's lock is held. Its records end just before
+        `required_offset`. The lesson's table has the three outcomes. You can read `self.is_leader`,
+        `self.high_watermark.offset`, the set `self.isr`, and its floor, `self.min_isr`.
         """
         if not self.is_leader:
             return Error.NOT_LEADER_OR_FOLLOWER

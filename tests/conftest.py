@@ -62,8 +62,17 @@ def _solved(tmp_path_factory, cli):
 
 @pytest.fixture
 def solved(_solved, tmp_path):
-    """A workspace with every solution in place, and checked."""
-    return Workspace(shutil.copytree(_solved[0].root, tmp_path / "solved"))
+    """A workspace with every solution in place, and checked, but the blank pages left blank."""
+    made = Workspace(shutil.copytree(_solved[0].root, tmp_path / "solved"))
+    for exercise in exercises().values():
+        if exercise.page:
+            made.save(exercise, exercise.starter.read_bytes())
+    return made
+
+
+@pytest.fixture
+def all_solved(_solved, tmp_path):
+    return Workspace(shutil.copytree(_solved[0].root, tmp_path / "all solved"))
 
 
 @pytest.fixture

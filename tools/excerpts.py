@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from purgatory_lab import aio
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.offsets import chains
 from purgatory_lab.purgatory import guards
 
 
@@ -41,7 +41,7 @@ def bare(source: str) -> str:
 
 def _definition(name: str) -> tuple[Any, list[str]]:
     owners = (e.pieces[0].owner for e in exercises().values() if e.carries_forward)
-    for module in (guards, chains, *(sys.modules[owner.__module__] for owner in owners)):
+    for module in (guards, aio, *(sys.modules[owner.__module__] for owner in owners)):
         if getattr(getattr(module, name, None), "__module__", None) == module.__name__:
             source = inspect.getsource(module)
             node = next(each for each in ast.parse(source).body if _name_of(each) == name)

@@ -73,7 +73,9 @@ def _behaviour(source: str) -> str:
 def main(names: list[str]) -> int:
     listed = Path(__file__).with_name("equivalent_mutants.toml").read_text(encoding="utf-8")
     equivalent = tomllib.loads(listed)
-    mutants = [mutant for name in names or exercises() for mutant in mutants_of(exercises()[name])]
+    # A blank page's solution is the same code again.
+    names = names or [name for name, exercise in exercises().items() if not exercise.page]
+    mutants = [mutant for name in names for mutant in mutants_of(exercises()[name])]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(pool.map(Mutant.survives, mutants))
     survivors = [mutant for mutant, survived in zip(mutants, outcomes, strict=True) if survived]

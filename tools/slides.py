@@ -43,6 +43,8 @@ def _slides(cells: list[Any]) -> Iterator[Slide]:
         if cell.cell_type == "code":
             yield from _of_code(cell, section)
         elif name := cell.metadata.get("walkthrough"):
+            if exercises()[name].page:  # it is the code that earlier decks have shown
+                continue
             solution = exercises()[name].solution.read_text(encoding="utf-8")
             yield from _listings(f"One way: `{name}`", bare(solution))
         else:
@@ -62,14 +64,14 @@ def _of_prose(text: str, section: str) -> Iterator[Slide]:
         yield section, f"**What it was**\n{answer}"
     for table in re.findall(r"(?:^\|.*\n?)+", text, re.MULTILINE):
         yield section, table
-    if section in ("The flaw", "What is missing"):
+    if section in ("The flaw", "What is missing", "Bonus tasks"):
         yield section, text.split("\n\nNext:")[0]
 
 
 def _of_code(cell: Any, section: str) -> Iterator[Slide]:
     if found := re.match(r"%%exercise (\w+)", cell.source):
         exercise = exercises()[found[1]]
-        starter = re.split(r"^(?=@|class |def )", cell.source, maxsplit=1, flags=re.MULTILINE)[1]
+        starter = re.split(r'(?m)^(?=@|class |def |async |""")', cell.source, maxsplit=1)[1]
         skipped = "" if exercise.track is Track.SHORT else " (a short workshop skips it)"
         yield from _listings(f"Your turn: {exercise.title}{skipped}", starter)
     line = cell.metadata.get("slide", "")

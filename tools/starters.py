@@ -8,6 +8,7 @@ import ast
 import functools
 import importlib
 import inspect
+import re
 import subprocess
 import symtable
 import sys
@@ -20,7 +21,8 @@ from typing import Any
 from ruff import find_ruff_bin
 
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.exercise import Exercise, Piece, material
+from purgatory_lab.course.exercise import BlankPage, Exercise, Piece, material
+from purgatory_lab.purgatory import guards
 
 
 def files() -> dict[Path, str]:
@@ -36,7 +38,24 @@ def write() -> None:
         path.write_text(text, encoding="utf-8", newline="\n")
 
 
+def _page(page: BlankPage) -> str:
+    """The library's classes in one file, without the guards."""
+    code = "\n\n".join(map(inspect.getsource, page.classes))
+    code = re.sub(r"(?m)^ +@(\w+)\n", lambda m: "" if hasattr(guards, m[1]) else m[0], code)
+    for old, new in page.edits.items():
+        code, count = re.subn("(?s:.*?)".join(map(re.escape, old.split("…"))), new, code)
+        assert count, f"the library has no {old!r} to edit"
+    modules = [sys.modules[each.__module__] for each in page.classes]
+    names = _free_names(code) - _defined(code).keys()
+    homes = {name: next((m for m in modules if hasattr(m, name)), modules[0]) for name in names}
+    imports = (_import_of(home, name) for name, home in homes.items())
+    return _formatted("\n".join(filter(None, imports)) + "\n\n" + code)
+
+
 def _text(exercise: Exercise, solved: bool) -> str:
+    if exercise.page:
+        brief = textwrap.fill(exercise.page.brief, 90)
+        return _page(exercise.page) if solved else _docstring(brief)
     first = exercise.pieces[0]
     is_written_out = first.written and not (solved and first.fix == {})
     if is_written_out:
@@ -91,7 +110,9 @@ def _blanked(code: str) -> str:
     """Each function that has a docstring loses its body, and says how long ours is."""
     lines = code.splitlines()
     functions: Any = [
-        node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.FunctionDef)
+        node
+        for node in ast.walk(ast.parse(code))
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
     ]
     for node in sorted(filter(ast.get_docstring, functions), key=lambda node: -node.lineno):
         body = slice(node.body[0].end_lineno, node.end_lineno)
@@ -116,7 +137,12 @@ def _defined(source: str) -> dict[str, str]:
     found, lines = {}, source.splitlines(keepends=True)
     for node in ast.parse(source).body:
         match node:
-            case ast.ClassDef(name) | ast.FunctionDef(name) | ast.Assign([ast.Name(name)]):
+            case (
+                ast.ClassDef(name)
+                | ast.FunctionDef(name)
+                | ast.AsyncFunctionDef(name)
+                | ast.Assign([ast.Name(name)])
+            ):
                 found[name] = "".join(lines[node.lineno - 1 : node.end_lineno])
     return found
 

@@ -161,6 +161,9 @@ def export(
 
     choice = exporting.export(Workspace.open(folder), target.expanduser())
     failing = [*choice.failing, *choice.broken]
+    if pages := [exercise for exercise in failing if exercise.page]:
+        say(f"Left out until it passes: {', '.join(page.name for page in pages)}.")
+        failing = [exercise for exercise in failing if not exercise.page]
     total = len(choice.answers) + len(choice.not_started) + len(failing)
     say(f"Wrote {target}. Of its {total} exercises, {len(choice.answers)} have your answer.")
     if failing:

@@ -62,4 +62,5 @@ class Answer:
 
     def load(self, text: str | None = None, **given: Any) -> Loaded:
         names = self.run(text, **given)
-        return {piece: names[piece.defines] for piece in self.exercise.pieces}
+        begun = (p for p in self.exercise.pieces if p.defines in names or not p.is_whole)
+        return {piece: names[piece.defines] for piece in begun}

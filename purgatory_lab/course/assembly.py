@@ -23,8 +23,17 @@ def assemble(loaded: Loaded, timer: str = "numba", *, has_drafts: bool = False) 
     With drafts, every taught method gets the step limit: ours may be walking their broken ring.
     """
     built: dict[type, Any] = {}
+    # A subclass has room for the attributes that a broker sets, even if the answer has slots.
+    pages = {
+        piece.defines: type(piece.defines, (kind,), {"__module__": __name__})
+        for piece, kind in loaded.items()
+        if piece.is_whole
+    }
+    own_operation = pages.pop("DelayedOperation", None)  # our requests need our base class
 
     def mixed(library: type) -> Any:
+        if library.__name__ in pages:
+            return pages[library.__name__]
         if library not in built:
             # An answer's own extra __init__ has to come before the one that is asked for.
             pieces = sorted(loaded, key=lambda piece: "__init__" in piece.briefs)
@@ -59,7 +68,7 @@ def assemble(loaded: Loaded, timer: str = "numba", *, has_drafts: bool = False) 
     }
     ours = Parts()
     return Parts(
-        operation=mixed(ours.operation),
+        operation=mixed(ours.operation) if own_operation is None else own_operation,
         purgatory=mixed(ours.purgatory),
         timer=timers[timer],
         replica_manager=mixed(ours.replica_manager),

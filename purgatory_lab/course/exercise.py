@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
@@ -39,6 +39,7 @@ class Piece:
         self.briefs = briefs
         self.written: Any = None  # its code, if that is in the chapter's module instead
         self.fix: Mapping[str, str] | None = None  # if that code is flawed: what to replace in it
+        self.is_whole = False  # a class from a blank page, which takes the place of ours
 
     @property
     def is_mixin(self) -> bool:
@@ -72,6 +73,25 @@ def flawed(
     return piece
 
 
+def whole(library: type) -> Piece:
+    """A class that the learner writes from nothing, under the name that ours has."""
+    piece = Piece(library.__name__, None)
+    piece.is_whole = True
+    return piece
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlankPage:
+    """An exercise whose starter is only `brief`. Its solution is the library's `classes`."""
+
+    brief: str
+    classes: Sequence[Any]  # the step exercises on these make way for the page
+    may_import: Sequence[str]  # full names, of all that it may take from the library
+    edits: Mapping[str, str] = field(
+        default_factory=dict
+    )  # which the solution needs to stand alone
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Exercise:
     name: str
@@ -82,6 +102,7 @@ class Exercise:
     check: Callable[[Any], None]
     track: Track
     decorator: str | None  # the full name of one that the learner must add
+    page: BlankPage | None
 
     @property
     def file(self) -> str:
@@ -111,6 +132,9 @@ class Exercise:
             return False
         return (piece.is_mixin or piece.is_kernel) and piece.written is None
 
+    def replaces(self, step: "Exercise") -> bool:
+        return self.page is not None and step.pieces[0].owner in self.page.classes
+
 
 def exercise(
     title: str,
@@ -118,6 +142,7 @@ def exercise(
     hints: Sequence[str],
     track: Track = Track.FULL,
     decorator: str | None = None,
+    page: BlankPage | None = None,
 ) -> Callable[[Check], Check]:
     """Put this on `check_NAME`, in the module `chNN_…`, to make NAME an exercise of chapter NN."""
 
@@ -131,6 +156,7 @@ def exercise(
             check=check,
             track=track,
             decorator=decorator,
+            page=page,
         )
         return check
 

@@ -4,9 +4,10 @@ a draft, when that is asked for."""
 import contextlib
 import functools
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+from unittest import mock
 
 from purgatory_lab.broker import Parts
 from purgatory_lab.course.answer import Answer, Loaded
@@ -84,7 +85,10 @@ def my_answer(name: str, *, draft: bool = False, for_races: bool = False) -> Any
         line += ", because yours cannot be run." if choice.broken else "."
     Credit([line], workspace, {a.exercise: a.text for a in choice.answers}).show()
     with controlled() if for_races else contextlib.nullcontext():
-        return standing_alone(workspace, answer, draft)[exercise.defines]
+        found = standing_alone(workspace, answer, draft)
+    if exercise.defines not in found:
+        raise CourseError(f"{exercise.file} does not define {exercise.defines} yet.")
+    return found[exercise.defines]
 
 
 def choose(workspace: Workspace, wanted: Iterable[Exercise], draft: bool = False) -> Choice:
@@ -109,6 +113,19 @@ def built_by(chapter: int) -> list[Exercise]:
     return [e for e in exercises().values() if e.carries_forward and e.chapter <= chapter]
 
 
+def pages_begun(workspace: Workspace, chapter: int, draft: bool = False) -> Choice:
+    """The blank pages, up to the end of that chapter."""
+    pages = [e for e in exercises().values() if e.page and e.chapter <= chapter]
+    return choose(workspace, pages, draft)
+
+
+def with_pages(steps: Sequence[Exercise], pages: Choice) -> list[Exercise]:
+    """The steps that no page replaces, and then each page that has been begun."""
+    used = [answer.exercise for answer in pages.answers]
+    kept = [step for step in steps if not any(page.replaces(step) for page in used)]
+    return [*kept, *used, *pages.failing, *pages.broken]
+
+
 def parts_of(
     workspace: Workspace,
     chapter: int | None = None,
@@ -118,11 +135,15 @@ def parts_of(
     timer: str | None = None,
 ) -> MyParts:
     chapter = max(chapters()) if chapter is None else chapter
-    everything = built_by(chapter)
+    steps = built_by(chapter)
+    pages = pages_begun(workspace, chapter, draft)
+    if not timer and any(answer.exercise.defines == "WheelTimer" for answer in pages.answers):
+        timer = "wheel"
     timer = timer or ("heap" if chapter < 4 else "wheel" if chapter == 4 else "numba")
     if timer not in TIMERS:
         raise CourseError(f"timer is one of {', '.join(map(repr, TIMERS))}, not {timer!r}.")
-    choice = choose(workspace, [e for e in everything if _timer_of(e) in (None, timer)], draft)
+    wanted = [e for e in with_pages(steps, pages) if _timer_of(e) in (None, timer)]
+    choice = choose(workspace, wanted, draft)
     with controlled() if for_races else contextlib.nullcontext():
         loaded = load(workspace, choice.answers, for_stepping=for_races or draft, draft=draft)
     parts = assemble(loaded, timer, has_drafts=any(a.is_draft for a in choice.answers))
@@ -138,20 +159,37 @@ def load(
     given = {} if draft else {"breakpoint": lambda: None}  # one left in would stop every run
     loaded: dict[Any, Any] = {}
     for answer, text in without_clashes(answers).items():
-        for piece, found in answer.load(text, **given).items():
-            is_function = not isinstance(found, type)
-            loaded[piece] = limited(found) if answer.is_draft and is_function else found
+        with _on_own_operation(loaded):
+            for piece, found in answer.load(text, **given).items():
+                if answer.is_draft and piece.is_whole:  # but not a thread's whole life
+                    _limit(found, lambda name: not name.startswith("_"))
+                is_function = not isinstance(found, type)
+                loaded[piece] = limited(found) if answer.is_draft and is_function else found
     return loaded
+
+
+@contextlib.contextmanager
+def _on_own_operation(loaded: Loaded) -> Iterator[None]:
+    """Once a blank page has defined DelayedOperation, that is the one that later pages import."""
+    own = [kind for p, kind in loaded.items() if p.is_whole and p.defines == "DelayedOperation"]
+    with contextlib.ExitStack() as stack:
+        for home in ("", ".purgatory", ".purgatory.operation") if own else ():
+            stack.enter_context(mock.patch(f"purgatory_lab{home}.DelayedOperation", own[0]))
+        yield
+
+
+def _limit(kind: type, is_wanted: Callable[[str], object] = bool) -> None:
+    for name, member in inspect.getmembers(kind, _is_code):
+        if is_wanted(name) and inspect.getattr_static(kind, name) is member:  # not a static method
+            setattr(kind, name, limited(member))
 
 
 def standing_alone(workspace: Workspace, answer: Answer, draft: bool) -> dict[str, Any]:
     """The answer's classes and functions by name, for a notebook to use as they are."""
     found = {}
     for piece, value in load(workspace, [answer], for_stepping=draft, draft=draft).items():
-        if isinstance(value, type) and answer.is_draft:
-            for name, member in inspect.getmembers(value, _is_code):
-                if inspect.getattr_static(value, name) is member:  # and not a static method
-                    setattr(value, name, limited(member))
+        if isinstance(value, type) and answer.is_draft and not piece.is_whole:
+            _limit(value)
         elif inspect.isfunction(inspect.unwrap(value)) and not piece.is_kernel:
             value = _called_as(piece.written or piece.owner, value)
         found[piece.defines] = value
@@ -188,6 +226,8 @@ def _called_as(reference: Any, function: Any) -> Any:
 def _timer_of(exercise: Exercise) -> str | None:
     if exercise.is_kernel:
         return "numba"
+    if exercise.page:
+        return "wheel" if exercise.defines == "WheelTimer" else None
     return "wheel" if exercise.pieces[0].owner.__module__ == WheelTimer.__module__ else None
 
 
@@ -203,8 +243,15 @@ def _whose(choice: Choice) -> list[str]:
             answer.exercise for answer in choice.answers if answer.is_draft
         ],
         "The library's: {}.": choice.not_started,
-        "The library's, because yours fails: {}. With draft=True, yours runs.": choice.failing,
-        "The library's, because yours cannot be run: {}.": choice.broken,
+        "The library's, because yours fails: {}. With draft=True, yours runs.": [
+            exercise for exercise in choice.failing if not exercise.page
+        ],
+        "The library's, because yours cannot be run: {}.": [
+            exercise for exercise in choice.broken if not exercise.page
+        ],
+        "Left out until it passes: {}.": [
+            exercise for exercise in (*choice.failing, *choice.broken) if exercise.page
+        ],
     }
     lines = [
         form.format(", ".join(e.name for e in group)) for form, group in groups.items() if group

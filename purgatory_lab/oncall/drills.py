@@ -56,8 +56,8 @@ class Drill:
     cause: Cause
     settings: Mapping[str, float]
     levers: Mapping[str, tuple[int, ...]]  # settings to try, each starting at its first value
-    goal: str
-    is_met: Callable[[Run], bool] = field(repr=False)
+    goal: str = ""  # a healthy broker has none
+    is_met: Callable[[Run], bool] = field(repr=False, default=bool)
 
     def run(self, changes: Mapping[str, object] | None = None) -> Run:
         start = {name: values[0] for name, values in self.levers.items()}
@@ -94,8 +94,6 @@ DRILLS = (
         Cause.IDLE,
         {"produce.rate": 0},
         _THREADS | _WAIT,
-        "a consumer's RemoteTimeMs is 100 or less",
-        lambda run: (run.timing("FetchConsumer", "RemoteTimeMs").p99 or 0) <= 100,
     ),
     Drill(
         Cause.SLOW_FOLLOWER,
@@ -107,8 +105,6 @@ DRILLS = (
         Cause.DEAD_ENTRIES,
         {"produce.rate": 0, "consumers": 0, "partitions": 20, "duration.ms": 60_000},
         _THREADS | _PURGE,
-        "PurgatorySize stays under 500",
-        lambda run: run.trace.purgatories["Fetch"].watched.max < 500,
     ),
     Drill(
         Cause.MIN_BYTES,

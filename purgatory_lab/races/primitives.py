@@ -6,13 +6,15 @@ threads. Every other thread in the process still gets the real thing.
 
 import contextlib
 import math
+import queue
 import sys
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from purgatory_lab.races.scheduler import Runner, current
+from purgatory_lab.races.scheduler import Runner, Scheduler, current
 
 _OUTSIDE = "outside any race"
 _local = threading.local()
@@ -173,8 +175,39 @@ def let_others_run() -> None:
         runner.block(lambda: not any(each.runnable for each in others), None, lambda: "the others")
 
 
-def _refuse_thread(thread: threading.Thread) -> None:
-    raise RuntimeError("this code starts a thread of its own, and here it should need none")
+class Seat:
+    """A place among a race's threads, for one thread that the code under test starts."""
+
+    def __init__(self) -> None:
+        self.thread: threading.Thread | None = None
+        self.has_ended = self.is_given_up = False
+
+    def __call__(self) -> None:
+        runner = current()
+        assert runner
+        _seats[runner.scheduler] = self
+        runner.block(lambda: bool(self.thread or self.is_given_up), None, lambda: "its start")
+        if self.thread:
+            self.thread.run()
+        self.has_ended = True
+
+    def join(self, timeout: float | None = None) -> None:
+        if runner := current():
+            runner.block(lambda: self.has_ended, timeout, lambda: "the thread to end")
+
+
+_seats: weakref.WeakKeyDictionary[Scheduler, Seat] = weakref.WeakKeyDictionary()
+
+
+def _start_thread(thread: threading.Thread) -> None:
+    runner = current()
+    seat = _seats.get(runner.scheduler) if runner else None
+    if seat is None:
+        raise RuntimeError("this code starts a thread of its own, and here it should need none")
+    if seat.thread:
+        raise RuntimeError("this code starts a second thread, and here it should need only one")
+    seat.thread = thread
+    vars(thread).update(join=seat.join, is_alive=lambda: not seat.has_ended)
 
 
 def _seconds_since(origin_s: float) -> Callable[[], float]:
@@ -186,10 +219,12 @@ _STAND_INS: list[tuple[object, str, Callable[..., Any]]] = [
     (threading, "Lock", Lock),
     (threading, "RLock", RLock),
     (threading, "Condition", Condition),
-    (threading.Thread, "start", _refuse_thread),
+    (threading.Thread, "start", _start_thread),
     (time, "sleep", sleep),
     (time, "monotonic", _seconds_since(16)),
     (time, "perf_counter", _seconds_since(64)),
+    (queue, "time", _seconds_since(16)),  # these two took `monotonic` when they were imported
+    (threading, "_time", _seconds_since(16)),
     (time, "time", _seconds_since(1024)),
 ]
 

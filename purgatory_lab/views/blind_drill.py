@@ -55,7 +55,9 @@ def _verdict(drill: Drill, cause: Cause | None, run: Run) -> str:
     if cause is None:
         return "Read the figures, and then name the cause."
     if cause is not drill.cause:
-        return f"No, that is not the main cause here. With it, {cause.value[1]}."
+        return f"No. If that were the cause, you would see that {cause.value[1]}."
+    if not drill.goal:
+        return f"Yes: {cause.value[1]}. Nothing needs fixing. The sliders change only the figures."
     p99 = run.delivery().p99
     delivery = "" if p99 is None else f" Delivery now takes {p99:,} ms (p99)."
     state = "It is met." if drill.is_met(run) else "It is not met yet. Not every slider helps."

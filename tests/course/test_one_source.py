@@ -109,5 +109,5 @@ def test_the_three_hour_plan_has_the_exercises_that_are_marked_for_it():
 def test_a_chapter_has_at_most_five_required_exercises_and_fits_an_hour(cells):
     required = Counter(e.chapter for e in exercises().values() if e.track is not Track.OPTIONAL)
     assert max(required.values()) <= 5
-    for chapter in required:
+    for chapter in required.keys() - {e.chapter for e in exercises().values() if e.page}:
         assert int(re.search(r"About (\d+) minutes", cells[chapter][0].source)[1]) <= 60

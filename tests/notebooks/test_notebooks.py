@@ -10,6 +10,7 @@ import pytest
 from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.exercise import material
 from tools import notebooks
+from tools.conformance import jars
 
 every_chapter = pytest.mark.parametrize("chapter", chapters())
 
@@ -42,6 +43,14 @@ def test_a_code_host_can_show_it_and_each_prediction_has_its_question_for_a_slid
     assert "image/svg+xml" in kinds and not [kind for kind in kinds if "widget" in kind]
 
 
+@every_chapter
+def test_it_ends_with_bonus_tasks_and_links_to_kafkas_source(chapter):
+    text = "\n".join(cell.source for cell in shipped(chapter).cells)
+    assert "## Bonus tasks" in text
+    if section := re.search(r"## In Kafka\n.*?\n## ", text, re.DOTALL):
+        assert f"https://github.com/apache/kafka/blob/{jars.VERSION}/" in section[0]
+
+
 @pytest.mark.parametrize("third", range(3))
 def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, third):
     """Several at a time, because nbval takes three seconds to start."""
@@ -59,10 +68,35 @@ def test_nbval_gets_the_committed_outputs_in_a_fresh_workspace(workspace, third)
     assert done.returncode == 0, done.stdout
 
 
+def predicted(cell):
+    return [o.data["text/html"] for o in cell.outputs if "Guess, and" in str(o.get("data"))]
+
+
 @pytest.mark.slow
 @every_chapter
-def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
-    notebook = shipped(chapter)
+def test_every_cell_runs_again_and_each_prediction_keeps_its_answer(workspace, chapter):
+    """Each prediction is run twice over. Then all the cells are run again, from the bottom up."""
+    notebook, cells = shipped(chapter), []
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    for cell in code:
+        cells += [cell] * (2 if "predict(" in cell.source else 1)
+    cells += reversed(code)
+    notebook.cells = [copy.deepcopy(cell) for cell in cells]
+    for number, cell in enumerate(notebook.cells):
+        cell.id = str(number)
+    notebooks.execute(notebook, workspace)
+    changed = []
+    for before, after in zip(cells, notebook.cells, strict=True):
+        if "predict(" in before.source and "nbval-ignore-output" not in str(before.metadata):
+            assert predicted(before)
+            changed += [before.source] * (predicted(after) != predicted(before))
+    assert changed == []
+
+
+@pytest.mark.slow
+@every_chapter
+def test_it_runs_on_the_solutions_and_uses_every_one(all_solved, chapter):
+    notebook, solved = shipped(chapter), all_solved
     notebooks.execute(notebook, solved)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
@@ -75,5 +109,6 @@ def test_it_runs_on_the_solutions_and_uses_every_one(solved, chapter):
     mine = [name for name, exercise in exercises().items() if exercise.chapter == chapter]
     for name in mine:
         assert f"✓ {name}: passed" in shown
-        assert name in credits or printed.count("With your fix") == len(mine)
+        is_used = name in credits or name == "review"  # which makes nothing to run
+        assert is_used or printed.count("With your fix") == len(mine)
         assert solved.read(exercises()[name]) == exercises()[name].solution.read_bytes()

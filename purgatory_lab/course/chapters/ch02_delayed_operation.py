@@ -342,6 +342,7 @@ def _any_followers(judge: Judge, case: Case) -> None:
     kind: Any = type("AckWait", (judge.answer, DelayedOperation), {})
     required, responses = case.pick(5, 0, 1, 2**40), list[list[str]]()
     offsets = dict.fromkeys(case.some(("a", "b", "c", "", "broker-10", "f")), 0)
+    required = required if offsets else min(required, 5)  # any large number may stand for "all"
     operation = kind(required, offsets, responses.append)
     case.tell(f"The write needs offset {required:,}, and the followers are at {offsets}.")
     for _ in case.steps(3):

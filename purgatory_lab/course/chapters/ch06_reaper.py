@@ -24,11 +24,14 @@ from purgatory_lab.races.scenarios import Probe, park_against_sleep, thread
     Piece(
         "AdvanceClock",
         DelayedOperationPurgatory,
-        advance_clock="""Expire every operation that is due, then call `self.purge_if_due()`.
+        advance_clock="""Afterwards, all that were due have expired, and no purge is due.
 
-        The reaper calls it, holding no lock. `self.timer.take_due()` removes the due operations
-        from the timer and returns them, earliest first. `run()` is an operation's timeout path.
-        If that raises, pass the error to `self.report(operation, error)`, and carry on.
+        The reaper calls it, holding no lock. One request's error is reported, and costs no other
+        request its timeout.
+
+            self.timer.take_due()           removes the due operations, and returns them in order
+            self.report(operation, error)   logs the error
+            self.purge_if_due()             you will write it further down
         """,
     ),
     hints=[
@@ -213,10 +216,10 @@ def check_system_timer(judge: Judge) -> None:
         DelayedOperationPurgatory,
         about="""Any thread reads these, holding no lock, while others park and complete operations.
 
-        `self.watchers.sizes()` returns a dict from each key to the length of its list.
-        `len(self.timer)` is the number of timeouts that have neither fired nor been cancelled.
+        Neither may keep a count of its own, or look at any operation. `self.watchers` and
+        `self.timer` know already: see your `sizes` from chapter 3, and your timer's methods above.
         """,
-        watched="""Kafka's PurgatorySize: the entries on all watcher lists, dead or alive.""",
+        watched="""Kafka's PurgatorySize: how many entries the lists hold, dead or alive.""",
         num_delayed="""Kafka's NumDelayedOperations: the operations that are still waiting.""",
     ),
     hints=[

@@ -1,7 +1,7 @@
 """Chapter 13. A fixed part must show no symptom, and still do all that its chapter asked."""
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import Any
 
 from purgatory_lab import DelayedOperation, WheelTimer
@@ -9,7 +9,6 @@ from purgatory_lab.broker import Error, PartitionError, ReplicaManager, TopicPar
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
 from purgatory_lab.course import part_of
 from purgatory_lab.course.cases.broker import a_brokers_day
-from purgatory_lab.course.cases.purgatory import a_purgatorys_life
 from purgatory_lab.course.chapters import incidents
 from purgatory_lab.course.chapters.ch03_watcher_keys import (
     check_check_and_complete,
@@ -26,6 +25,7 @@ from purgatory_lab.course.exercise import Track, exercise, flawed
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import Reaper
 from purgatory_lab.purgatory.watchers import WatcherLists
+from purgatory_lab.races.scenarios import Probe
 
 
 class Housekeeping(part_of.DelayedOperationPurgatory):
@@ -92,7 +92,31 @@ def check_bug_growing_heap(judge: Judge) -> None:
     waiting.pop().force_complete()
     purgatory.advance_clock()
     judge.require(swept, "a sweep", "none", "The dead pile up however many are alive.")
-    judge.compare(a_purgatorys_life, 120)
+    judge.compare(_any_endings, 40)
+
+
+def _any_endings(judge: Judge, case: Case) -> None:
+    """Any rule will do that keeps the docstring's two promises."""
+    interval, ending = case.pick(10, 25, 40), case.pick("time out", "are completed by hand")
+    keys, live = case.some(("orders-0", 0, "", None, ("logs", 2)), 1), case.number(0, 60)
+    case.tell(
+        f"The interval is {interval}, and {live} fetches stay parked. {3 * interval} more park on "
+        f"{keys} and {ending}, one by one."
+    )
+    purgatory, clock = judge.purgatory(interval)
+    for _ in range(live):
+        purgatory.try_complete_else_watch(Probe(10**9), ["live"])
+    most = 0
+    for _ in range(3 * interval):
+        purgatory.try_complete_else_watch(fetch := Probe(1), keys)
+        if ending != "time out":
+            fetch.force_complete()
+        clock.advance(1)
+        purgatory.advance_clock()
+        most = max(most, (purgatory.watched - live) // len(keys))
+    ask = "Is every list swept, each time that enough have finished? Any value can be a key."
+    case.see("the dead to stay within twice the interval:", most <= 2 * interval, ask)
+    case.see("live fetches on their list:", len(purgatory.watchers.snapshot("live")))
 
 
 MAX_SLEEP_S = 0.2
@@ -414,3 +438,74 @@ def check_bug_moved_partition(judge: Judge) -> None:
         story.expect(judge, replies[waiter], 100, "by the move", ask)
         judge.expect("the errors", replies[waiter].errors, {P0: Error.NOT_LEADER_OR_FOLLOWER})
     judge.compare(a_brokers_day, 150)
+
+
+class ShareFetch(DelayedOperation):
+    """One fetch at a time may read the partition. `partition.claim()` is True if this fetch may,
+    and it must then call `partition.release()`, once. It must hold no claim while it is parked.
+
+    The purgatory holds `self.lock` around `try_complete`. The timeout path takes no such lock.
+    """
+
+    def __init__(self, partition: Any, respond: Callable[[list[str]], None]) -> None:
+        super().__init__(timeout_ms=500)
+        self.partition, self.respond = partition, respond
+        self.has_claim = False
+
+    def try_complete(self) -> bool:
+        self.has_claim = self.partition.claim()
+        if self.has_claim and self.partition.read():
+            return self.force_complete()
+        self.give_back()
+        return False
+
+    def on_complete(self) -> None:
+        self.respond(self.partition.read() if self.has_claim else [])
+        self.give_back()
+
+    def give_back(self) -> None:
+        if self.has_claim:
+            self.has_claim = False
+            self.partition.release()
+
+
+@exercise(
+    "The partition that nobody can read",
+    flawed(
+        ShareFetch,
+        fix={
+            "    def try_complete(self) -> bool:\n": (
+                "    def force_complete(self) -> bool:\n"
+                "        with self.lock:\n"
+                "            return super().force_complete()\n\n"
+                "    def try_complete(self) -> bool:\n"
+                "        if self.is_completed:\n"
+                "            return False\n"
+            )
+        },
+    ),
+    hints=[
+        "The try takes a claim, and counts on `on_complete` to give it back. In the schedule, has "
+        "`on_complete` run already?",
+        "Both threads use `has_claim`. Which lock could keep the timeout out while a try is under "
+        "way? And what should a try do if it gets that lock after the timeout has won?",
+    ],
+    track=Track.OPTIONAL,
+)
+def check_bug_stranded_claim(judge: Judge) -> None:
+    judge.scenario("A share fetch parks. Records come, while another fetch has the claim. It ends.")
+    partition, answers = incidents.SharedPartition(), list[list[str]]()
+    purgatory, _ = judge.purgatory()
+    purgatory.try_complete_else_watch(judge.answer(partition, answers.append), ["jobs"])
+    judge.expect("claims held while it is parked:", partition.claims, 0)
+    partition.records, partition.claims = ["a job"], 1
+    purgatory.check_and_complete("jobs")
+    judge.expect("answers, and claims, meanwhile:", (answers, partition.claims), ([], 1))
+    partition.claims = 0
+    purgatory.check_and_complete("jobs")
+    judge.expect("answers, and claims, afterwards:", (answers, partition.claims), ([["a job"]], 0))
+
+    for records, event in (["a job"], "A record arrives"), ([], "Its key is checked, in vain,"):
+        ask = "Can on_complete run during a try, or before one?"
+        race = incidents.stranded_claim(judge.answer, records)
+        judge.race(f"A share fetch is parked. {event} just as it times out.", race, ask)

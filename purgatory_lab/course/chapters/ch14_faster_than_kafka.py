@@ -49,7 +49,7 @@ NewWaits = Callable[[str], _Waits]
 
 
 def _plain(judge: Judge) -> OffsetKernels:
-    mine = {piece.defines: getattr(f, "py_func", f) for piece, f in judge.loaded.items()}
+    mine: Any = {piece.defines: getattr(f, "py_func", f) for piece, f in judge.loaded.items()}
     return OffsetKernels(*(mine.get(f.__name__, f) for f in (chain_waits, release_reached)))
 
 

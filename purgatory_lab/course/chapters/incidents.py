@@ -3,7 +3,7 @@ The notebook shows them, and the checks start from the same replays."""
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from purgatory_lab.broker import Parts
@@ -180,5 +180,52 @@ def frozen_handlers(appender_class: Any, keys: tuple[str, str] = ("p0", "p1")) -
             return thread((f"appends to {key}", lambda: appender.append(key, 100)))
 
         return Race({"first handler": append(keys[0]), "second handler": append(keys[1])}, verdict)
+
+    return scenario
+
+
+class SharedPartition:
+    def __init__(self) -> None:
+        self.records: list[str] = []
+        self.claims = 0
+        self.misuse = ""
+
+    def claim(self) -> bool:
+        was_free, self.claims = not self.claims, 1
+        return was_free
+
+    def release(self) -> None:
+        self._require_claim("released")
+        self.claims = 0
+
+    def read(self) -> list[str]:
+        self._require_claim("read")
+        return self.records.copy()
+
+    def _require_claim(self, verb: str) -> None:
+        if not self.claims:
+            self.misuse = f"The partition was {verb} by a fetch that had no claim on it."
+
+
+def stranded_claim(fetch_class: Any, records: Sequence[str] = ("a job",)) -> Scenario:
+    """A share fetch is parked. A record arrives just as it times out."""
+
+    def scenario() -> Race:
+        clock, partition, answers = ManualClock(), SharedPartition(), list[list[str]]()
+        purgatory = Parts(timer=HeapTimer).new_purgatory("ShareFetch", clock)
+        purgatory.try_complete_else_watch(fetch_class(partition, answers.append), ["jobs"])
+        partition.records = list(records)
+        clock.advance(500)
+
+        def verdict() -> str | None:
+            if len(answers) != 1:
+                return f"The fetch was answered {len(answers)} times."
+            if partition.claims:
+                return "The fetch has been answered, and its claim will never be released."
+            return partition.misuse or None
+
+        check = thread(("checks the key", lambda: purgatory.check_and_complete("jobs")))
+        reap = thread(("the deadline passes", purgatory.advance_clock))
+        return Race({"handler": check, "reaper": reap}, verdict)
 
     return scenario

@@ -25,6 +25,9 @@ from purgatory_lab.timers import ManualClock
 STEP_LIMIT_S = 5
 COMPILE_LIMIT_S = 90
 
+_RACES = "at most twice between lines, or once inside a line"
+_LONG_RACES = "once, between lines or inside one"
+
 
 class Wrong(Unwinding):
     """The answer is wrong. Not an Exception, so that the answer cannot catch it by accident."""
@@ -72,10 +75,11 @@ class Monitor:
 class Judge:
     def __init__(self, answer: Answer, loaded: Loaded, monitor: Monitor) -> None:
         self.loaded = loaded
-        self.answer = loaded[answer.exercise.pieces[0]]
+        self.answer: Any = loaded.get(answer.exercise.pieces[0])
         self.path = answer.path
         self.monitor = monitor
-        self.raced = False
+        self.raced = ""  # how far the threads' orders were tried
+        self._progress = ""
         self._exercise = answer.exercise
         self._parts = functools.cache(lambda timer: assemble(loaded, timer))
 
@@ -88,7 +92,19 @@ class Judge:
         return self.parts().new_purgatory("Fetch", clock, interval), clock
 
     def scenario(self, text: str, limit_s: float = STEP_LIMIT_S) -> None:
-        self.monitor.begin(text, limit_s)
+        self.monitor.begin(self._progress + text, limit_s)
+
+    def stages(self, *stages: Callable[["Judge"], None]) -> None:
+        """Run each in turn. A failure says how many have passed, and the docstring of the next."""
+        for done, stage in enumerate(stages):
+            self._progress = f"{done} of {len(stages)} stages pass. Next: {stage.__doc__}\n"
+            stage(self)
+
+    def own(self, name: str) -> Any:
+        """One of a blank page's classes."""
+        found = [kind for piece, kind in self.loaded.items() if piece.defines == name]
+        self.require(found, f"a class called {name}", "the file has none yet")
+        return found[0]
 
     def fail(self, expected: str, got: str, ask: str = "", drawing: str = "") -> NoReturn:
         facts = f"Expected: {expected}\nGot:      {got}"
@@ -123,12 +139,14 @@ class Judge:
             self._lost(schedule, "")
         return schedule
 
-    def race(self, text: str, scenario: Scenario, ask: str, *also_watch: object) -> None:
-        """Run the threads in every order, up to the bound that `PASSED_RACES` states."""
-        self.raced = True
+    def race(
+        self, text: str, scenario: Scenario, ask: str, *also_watch: object, is_long: bool = False
+    ) -> None:
+        """Run the threads in every order, up to a bound, which is lower if the race `is_long`."""
+        self.raced = _LONG_RACES if is_long else self.raced or _RACES
         self.scenario(text)
         watch = [self.path, *also_watch]
-        for preemptions, split_lines in ((2, False), (1, True)):
+        for preemptions, split_lines in ((1 if is_long else 2, False), (1, True)):
             found = explore(
                 scenario,
                 watch,
@@ -196,9 +214,3 @@ class Judge:
 
     def _lost(self, schedule: Schedule, ask: str) -> NoReturn:
         raise Wrong(schedule.problem or "", schedule, ask)
-
-
-PASSED_RACES = (
-    "Every scenario passed, with the threads in every order that interrupts them at most twice "
-    "between lines, or once inside a line. That is evidence, not proof."
-)

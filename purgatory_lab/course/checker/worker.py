@@ -17,7 +17,7 @@ from pathlib import Path
 from purgatory_lab.course.answer import Answer
 from purgatory_lab.course.assembly import disable_library
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.checker.judge import PASSED_RACES, STEP_LIMIT_S, LostRace, Monitor
+from purgatory_lab.course.checker.judge import STEP_LIMIT_S, LostRace, Monitor
 from purgatory_lab.course.checker.messages import TooMuchOutput, Wording
 from purgatory_lab.course.checker.running import run_check
 from purgatory_lab.course.checker.verdict import Status, Verdict
@@ -105,7 +105,12 @@ def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
             for in_cell in (False, True)
         )
         return Verdict(Status.FAILED, in_file, in_cell, watchdog.to_debug, watchdog.number > 0)
-    message = PASSED_RACES if judge.raced else "Every scenario passed."
+    message = "Every scenario passed."
+    if judge.raced:
+        message = (
+            "Every scenario passed, with the threads in every order that interrupts them "
+            f"{judge.raced}. That is evidence, not proof."
+        )
     message += _breakpoint_note(answer, watchdog)
     return Verdict(Status.PASSED, message, scenario=watchdog.first_breakpoint, can_run=True)
 

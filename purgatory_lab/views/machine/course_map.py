@@ -27,6 +27,7 @@ _LATER = {  # what the chapters after Part I look at
     12: ("Queue and handlers", "Reaper"),
     13: ("Operation", "Watcher lists", "Timer", "Reaper", "DelayedFetch"),
     14: ("Watcher lists", "Timer", "DelayedProduce"),
+    15: ("Operation", "Watcher lists", "Timer", "Reaper", "DelayedProduce", "DelayedFetch"),
 }
 
 

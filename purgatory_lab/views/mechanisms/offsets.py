@@ -36,7 +36,8 @@ class _Offsets(Mechanism):
         self.looked: dict[str, set[int]] = {"list": set(), "ring": set()}
         self.left: set[int] = set()  # the list
         self.parts, self.purgatory = parts, parts.new_purgatory("Produce", ManualClock())
-        self.waits = OffsetPurgatory(1, kernels=OffsetKernels(*map(self._watched, kernels)))
+        watched = OffsetKernels(self._watched(kernels.chain), self._watched(kernels.release))
+        self.waits = OffsetPurgatory(1, kernels=watched)
 
     def _watched(self, kernel: Callable[..., Any]) -> Any:
         """The kernel, with a note made of each wait whose offset it reads."""
@@ -124,6 +125,6 @@ def list_and_ring(
     release: Callable[..., int] = release_reached,
 ) -> Player:
     """The kernels run as plain Python."""
-    kernels = OffsetKernels(*(getattr(f, "py_func", f) for f in (chain, release)))
+    kernels = OffsetKernels(getattr(chain, "py_func", chain), getattr(release, "py_func", release))
     tour = PARK, PARK, PARK, LATE, REACH
     return Player(lambda presses: _Offsets(parts or Parts(), kernels).play(presses), tour=tour)

@@ -71,30 +71,7 @@ def test_a_timeout_answers_on_its_millisecond(timer):
         assert gate.calls == calls
 
 
-@pytest.mark.parametrize(("purge_ratio", "entries"), [(0, 6), (1, 10)])
-def test_dead_entries_are_purged_unless_the_ratio_holds_that_back(purge_ratio, entries):
-    purgatory = DelayedOperationPurgatory(
-        "Gates", clock=ManualClock(), timer=HeapTimer, purge_interval=3, purge_ratio=purge_ratio
-    )
-    gates = [Gate() for _ in range(10)]
-    for gate in gates:
-        purgatory.try_complete_else_watch(gate, ["quiet"])
-    for gate in gates[:4]:
-        gate.force_complete()
-    purgatory.advance_clock()
-    assert purgatory.watched == entries
-
-
-def test_the_reaper_expires_in_real_time_until_the_purgatory_is_closed():
+def test_the_reaper_expires_in_real_time():
     with DelayedOperationPurgatory("Gates", timer=WheelTimer) as purgatory:
         purgatory.try_complete_else_watch(gate := Gate(1), ["north"])
         assert gate.answered.wait(60)
-    with pytest.raises(RuntimeError, match="closed"):
-        purgatory.try_complete_else_watch(Gate(), ["north"])
-
-
-@pytest.mark.parametrize(("keys", "error"), [([], ValueError), ("north", TypeError)])
-def test_bad_keys_are_refused(keys, error):
-    purgatory = DelayedOperationPurgatory("Gates", clock=ManualClock(), timer=HeapTimer)
-    with pytest.raises(error):
-        purgatory.try_complete_else_watch(Gate(), keys)

@@ -1,0 +1,1 @@
+"""Define DelayedOperation and DelayedOperationPurgatory here. The contract is in chapter 15."""

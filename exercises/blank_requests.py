@@ -1,0 +1,1 @@
+"""Define DelayedProduce and DelayedFetch here. The contract is in chapter 15."""

@@ -1,0 +1,1 @@
+"""Define WheelTimer here. The contract is in chapter 15."""
