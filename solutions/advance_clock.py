@@ -3,7 +3,7 @@ from purgatory_lab.course import part_of
 
 class AdvanceClock(part_of.DelayedOperationPurgatory):
     def advance_clock(self) -> None:
-        """Afterwards, every operation that was due has expired, and a purge is not due.
+        """Afterwards, all that were due have expired, and no purge is due.
 
         The reaper calls it, holding no lock. One request's error is reported, and costs no other
         request its timeout.
