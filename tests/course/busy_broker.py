@@ -15,7 +15,7 @@ def main(package, timer):
     parts = names.Parts(timer={"wheel": top.WheelTimer, "numba": top.NumbaWheelTimer}[timer])
     if package.endswith(".course"):
         with contextlib.redirect_stdout(sys.stderr):
-            parts = importlib.import_module(package).my_parts(timer=timer)
+            parts = importlib.import_module(package).my_parts(15, timer=timer)
     clock, dice = top.ManualClock(), random.Random(0)
     config = names.BrokerConfig(fetch_purgatory_purge_interval_requests=5, log_segment_bytes=2000)
     broker = parts.new_broker(clock, config)

@@ -104,7 +104,8 @@ def sawtooth(stage: Stage) -> str:
         count for (_, size, _), (count, later, _) in itertools.pairwise(samples) if later < size
     ]
     peak, waiting = max(size for _, size, _ in samples), max(waiting for _, _, waiting in samples)
-    return f"peaks near {round(peak, -3):,.0f}, has fallen by fetch {falls}; {waiting:.0f} waiting"
+    when = " and ".join(f"{count:,}" for count in falls) or "none"
+    return f"peaks near {round(peak, -3):,.0f}; falls by fetches {when}; {waiting:.0f} waiting"
 
 
 def idle_polls(
