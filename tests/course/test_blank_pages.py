@@ -52,7 +52,7 @@ def test_pages_run_the_simulation_and_the_dashboard(pages):
     assert all(name in whose(parts) for name in HOMES) and "force_complete" not in whose(parts)
     assert not isinstance(parts.new_purgatory("Fetch", ManualClock()), DelayedOperationPurgatory)
     assert answers(parts) == answers()
-    assert "Fetch purgatory" in dashboard(parts)._repr_mimebundle_()[0]["image/svg+xml"]
+    assert "Fetch purgatory" in dashboard(parts)._repr_mimebundle_()["image/svg+xml"]
 
 
 def test_earlier_chapters_keep_the_step_answers(all_solved):
