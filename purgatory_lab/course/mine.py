@@ -142,7 +142,8 @@ def parts_of(
     timer = timer or ("heap" if chapter < 4 else "wheel" if chapter == 4 else "numba")
     if timer not in TIMERS:
         raise CourseError(f"timer is one of {', '.join(map(repr, TIMERS))}, not {timer!r}.")
-    wanted = [e for e in with_pages(steps, pages) if _timer_of(e) in (None, timer)]
+    left_out = (*pages.failing, *pages.broken)  # to be named, whichever the timer
+    wanted = [e for e in with_pages(steps, pages) if e in left_out or _timer_of(e) in (None, timer)]
     choice = choose(workspace, wanted, draft)
     with controlled() if for_races else contextlib.nullcontext():
         loaded = load(workspace, choice.answers, for_stepping=for_races or draft, draft=draft)

@@ -114,7 +114,7 @@ def test_the_review_agrees_with_the_library():
 
     clock = ManualClock()
     purgatory = DelayedOperationPurgatory("Fetch", clock=clock, timer=WheelTimer)
-    purgatory.try_complete_else_watch(fetch := Fetch(450), "ab")
+    purgatory.try_complete_else_watch(fetch := Fetch(450), ["a", "b"])
     assert purgatory.next_wake_ms() == Review().bucket_due_ms()
     for key in "ab":
         purgatory.check_and_complete(key)
@@ -123,7 +123,7 @@ def test_the_review_agrees_with_the_library():
     assert (fetch.is_completed, fetch.tries) == (True, Review().tries())
 
     purgatory = DelayedOperationPurgatory("Fetch", clock=clock, timer=WheelTimer)
-    purgatory.try_complete_else_watch(fetch := Fetch(500), "abc")
+    purgatory.try_complete_else_watch(fetch := Fetch(500), ["a", "b", "c"])
     fetch.is_ready = True
     purgatory.check_and_complete("a")
     assert purgatory.watched == Review().purgatory_size()

@@ -2,6 +2,7 @@
 
 from purgatory_lab.broker import Error
 from purgatory_lab.course.cases.broker import a_brokers_day
+from purgatory_lab.course.cases.rules import any_fetch, any_produce
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story
 
@@ -105,4 +106,6 @@ def fetch_gives_up(judge: Judge) -> None:
 
 def any_day(judge: Judge) -> None:
     """any mix of requests, commits and changes of leader."""
+    judge.compare(any_produce)
+    judge.compare(any_fetch)
     judge.compare(a_brokers_day, 300)

@@ -117,7 +117,7 @@ def races(judge: Judge) -> None:
         (
             "A parks, while another thread completes it. Its base class is the library's.",
             park_and_completion,
-            "The winner dropped a timeout. Was there one yet?",
+            "If it completes before its timeout has been started, who cancels that timeout?",
         ),
         ("A and B park on one new key.", two_parks, "What do the two threads share?"),
         (
@@ -191,6 +191,10 @@ class _Live:
         return self.rig.misuse[0] if self.rig.misuse else None
 
 
+def _raise_on_purpose() -> None:
+    raise RuntimeError("the check raises this on purpose, and logging it is right")
+
+
 def reaper(judge: Judge) -> None:
     """the reaper."""
     judge.scenario(
@@ -203,7 +207,7 @@ def reaper(judge: Judge) -> None:
         requests.append(rig.parked("A", timeout_ms=900))
         sleep(0.05)
         requests.append(rig.parked("B", timeout_ms=20))
-        requests[-1].during["on_complete"] = lambda: 1 / 0
+        requests[-1].during["on_complete"] = _raise_on_purpose
         sleep(1.98)
 
     judge.play((live := _Live(judge, two_timeouts)).threads)

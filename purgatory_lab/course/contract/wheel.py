@@ -61,6 +61,14 @@ def far(judge: Judge) -> None:
     fired += [wheel.advance(10**15 - 1), wheel.advance(10**15)]
     judge.expect("these to fire:", fired, [[], ["A"], [], [], ["B"]], "Never early, never late.")
 
+    for first_ms in (20, 1000, 70_000, 10**12):
+        deadlines_ms = [first_ms + n for n in (11, 3, 2, 10, 0, 1)]
+        wheel = _new(judge, f"Timers are added for {deadlines_ms}. One jump passes them all.")
+        for deadline_ms in deadlines_ms:
+            wheel.add(deadline_ms, deadline_ms)
+        ask = "Earliest first, even among timers that share a bucket."
+        judge.expect("these to fire:", wheel.advance(3 * first_ms), sorted(deadlines_ms), ask)
+
 
 def wakes(judge: Judge) -> None:
     """when to wake."""
@@ -153,9 +161,8 @@ def _any_day(judge: Judge, case: Case) -> None:
             case.see("it to return", wheel.cancel(handles[number][1]), "Was it still pending?")
             pending.pop(number, None)
         else:
-            deadline_ms = case.pick(
-                now_ms + span_ms(), now_ms - case.number(0, 9), *pending.values()
-            )
+            deadline_ms = case.pick(now_ms + span_ms(), now_ms, *pending.values())
+            deadline_ms -= case.number(0, 9)
             task = None if deadline_ms % 5 == 4 else {"for": deadline_ms}
             case.tell(f"Add a timer for {deadline_ms:,}{', whose task is None' * (not task)}.")
             pending[len(handles)], has_late = deadline_ms, has_late or deadline_ms <= now_ms
