@@ -1,11 +1,13 @@
 """What a race is, what one run of it leaves behind, and how that reads as text."""
 
+import itertools
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 _TABLE_WIDTH = 92
 _MAX_ROWS = 40
+_EDGE_ROWS = 5  # what a longer table keeps of each end of a thread's turn
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,22 @@ class Schedule:
         lines = ["".join(name.ljust(width) for name in self.names)]
         lines.append("".join(("-" * (width - 2)).ljust(width) for _ in self.names))
         rows = self.rows()
+        if len(rows) > _MAX_ROWS:
+            rows = _around_switches(rows)
         for step in rows[:_MAX_ROWS]:
             pieces = textwrap.wrap(step.label(lines_above), width - 2, subsequent_indent="    ")
             lines.extend(" " * width * step.thread + piece for piece in pieces)
         if len(rows) > _MAX_ROWS:
             lines.append(f"… and {len(rows) - _MAX_ROWS} more steps")
         return "\n".join(line.rstrip() for line in lines)
+
+
+def _around_switches(rows: list[Step]) -> list[Step]:
+    """A race is decided where one thread gives way to another."""
+    kept: list[Step] = []
+    for thread, steps in itertools.groupby(rows, lambda step: step.thread):
+        turn = list(steps)
+        if (middle := len(turn) - 2 * _EDGE_ROWS) > 1:
+            turn[_EDGE_ROWS:-_EDGE_ROWS] = [Step(thread, f"… {middle} steps …", is_aside=True)]
+        kept += turn
+    return kept

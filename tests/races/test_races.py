@@ -13,6 +13,7 @@ from purgatory_lab.races.scenarios import (
     park_against_sleep,
     two_events,
 )
+from purgatory_lab.races.schedule import Schedule, Step
 
 LIBRARY = [DelayedOperation, DelayedOperationPurgatory, WatcherLists]
 
@@ -94,3 +95,10 @@ def test_the_timer_survives_a_park_an_event_and_an_expiry():
     found = explore(scenario, [SystemTimer], preemptions=1)
     assert found.failure is None, found
     assert found.schedules > 50
+
+
+def test_a_long_table_keeps_both_sides_of_each_switch():
+    steps = [Step(n // 50 % 2, f"x{n}", n) for n in range(150)]
+    table = Schedule(["a", "b"], steps).table()
+    assert all(f"{n}: x{n}" in table for n in (0, 49, 50, 99, 100, 149))
+    assert table.count("… 40 steps …") == 3 and "x25" not in table
