@@ -202,13 +202,15 @@ def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(numbe
     assert set(wrong.hidden) == {"view", *drill.levers} and wrong.caption.startswith("No")
     assert "really happening" not in player.set(view="the trace").title
     film = player.set(cause=drill.cause.value[0])
-    assert not film.hidden and "not met yet" in film.caption and "really happening" in film.title
+    assert not film.hidden and "really happening" in film.title
+    is_healthy = number in (1, 3)
+    assert ("Nothing needs fixing" if is_healthy else "not met yet") in film.caption
     outcomes = []
     for name, values in drill.levers.items():
-        film = player.set(**{name: values[1] if drill.cause is Cause.IDLE else values[-1]})
+        film = player.set(**{name: values[-1]})
         outcomes.append("It is met." in film.caption)
         player.set(**{name: values[0]})
-    assert set(outcomes) == {True, False}
+    assert set(outcomes) == ({False} if is_healthy else {True, False})
 
 
 @pytest.mark.slow
