@@ -113,7 +113,11 @@ def races(judge: Judge) -> None:
         return {"group handler": holder, "other": _checks(rig, first)}, [first, second]
 
     for text, set_up, ask in (
-        ("A parks, while its data arrives.", park_and_event, "Who looks after it is watched?"),
+        (
+            "A parks, while its data arrives.",
+            park_and_event,
+            "Once it is watched, who tries it? If it completes meanwhile, who cancels its timeout?",
+        ),
         (
             "A parks, while another thread completes it. Its base class is the library's.",
             park_and_completion,
