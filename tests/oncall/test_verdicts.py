@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from purgatory_lab.oncall.report import document, pages
+from purgatory_lab.oncall.snapshot import DumpError
 from tests.oncall import schemes
 from tests.oncall.dumps import STOCK, log_line, read
 from tests.oncall.scenarios import HEALTHY, SICK, exported
@@ -141,6 +142,7 @@ def test_a_long_history_is_judged_whole_and_its_trend_stays_short():
 
 SERIES = 'kafka_network_requestmetrics_remotetimems{quantile="0.99", request="Produce"}'
 LABELS = {"__name__": SERIES.partition("{")[0], "quantile": "0.99", "request": "Produce"}
+COLUMN = '"{}"'.format(SERIES.replace('"', '""'))
 MATRIX = [{"metric": LABELS, "values": [[1741082400, "4"], [1741082430, "1150"]]}]
 
 
@@ -153,13 +155,27 @@ MATRIX = [{"metric": LABELS, "values": [[1741082400, "4"], [1741082430, "1150"]]
         json.dumps(MATRIX),
         f"Time,__name__,quantile,request,Value\n1741082400000,{','.join(LABELS.values())},4\n"
         f"1741082430000,{','.join(LABELS.values())},1150\n",
+        f"Time ,{COLUMN}\n,ms\n1741082400000,4\n1741082430000,1150\nTotal,1154\n",
     ],
-    ids=["promtool range", "promtool instant", "API", "promtool JSON", "Grafana table"],
+    ids=["promtool range", "promtool instant", "API", "promtool JSON", "Grafana table", "totals"],
 )
 def test_history_from_prometheus(text):
     last = pages([read(text)])[-1]
     assert last.trends == {"Produce RemoteTimeMs p99": [4, 1150]}
     assert "2025-03-04 10:00:30 UTC" in last.findings[0].text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"Time;{COLUMN}\n2025-03-04 10:00:30;1.150\n", "line 2: .* could separate thousands"),
+        (f"Time,{COLUMN}\n45720.4170138889,1150\n", "line 2: .* count of days"),
+        (f"{COLUMN},Time\n1150,2025-03-04 10:00:30\n", "Time column is not the first"),
+    ],
+)
+def test_what_a_spreadsheet_made_of_an_export_is_refused_with_its_cause(text, cause):
+    with pytest.raises(DumpError, match=cause):
+        read(text)
 
 
 LINE = log_line(remote=800).strip()

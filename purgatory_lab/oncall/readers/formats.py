@@ -31,6 +31,9 @@ _LOOKALIKES = {
         "it looks like an export from Grafana, with legends in place of the series' names. Set "
         "the legend to Verbose, on the query in docs/runbook.md"
     ),
+    r'(?i)\A[^\n]*kafka[^\n]*[,;\t]"?Time"?[,;\t\n]': (
+        "it looks like a table of samples whose Time column is not the first. Move it there"
+    ),
     r"(?m)^kafka_(consumergroup|topic|brokers)": (
         "it looks like kafka_exporter's output, which has lag and offsets. Use jmx_exporter on "
         "the broker"

@@ -17,7 +17,7 @@ from purgatory_lab.oncall.snapshot import DumpError, parse_number
 MAX_POINTS = 1_000_000  # that have to be sorted by time
 
 API = re.compile(r'"resultType"\s*:\s*"(?:vector|matrix)"|"metric"\s*:\s*\{[^{}]*"__name__"')
-GRAFANA = re.compile(r'"?Time"?([,;\t]).*(?:kafka[_.]|__name__)', re.IGNORECASE)
+GRAFANA = re.compile(r'"?Time *"? *([,;\t]).*(?:kafka[_.]|__name__)', re.IGNORECASE)
 
 _SAMPLE = re.compile(r"(.*\}|[^\s{]+)\s*(=>)?\s*([^\s@]+)?(?:\s+(?:@\[)?([\d.]+)\]?)?")
 _POINT = re.compile(r"(\S+) @\[([\d.]+)\]")
@@ -125,7 +125,7 @@ def read_grafana(lines: Iterator[Line], collector: Collector) -> None:
     """With a column for each series, or as a table with a column for each label."""
     heading = next(lines).text
     separator = re.findall(GRAFANA, heading)[0]
-    names = next(csv.reader([heading], delimiter=separator))
+    names = [name.strip() for name in next(csv.reader([heading], delimiter=separator))]
     latest = ""
     for number, text, ended in lines:
         try:
@@ -134,13 +134,20 @@ def read_grafana(lines: Iterator[Line], collector: Collector) -> None:
                 continue
             if any(cells[len(names) - 1 :]):
                 raise DumpError("it has more values than columns. Is there a decimal comma?")
-            if len(cells) < len(names) - 1:
-                raise ValueError("too few values")
+            if len(cells) < len(names) - 1 or not re.search(r"\d", time):
+                raise ValueError("too few values, or a row of units or totals")
+            if re.fullmatch(r"\d{5}([.,]\d+)?", time):
+                raise DumpError("its time is a spreadsheet's count of days. Format it as a date.")
             collector.note_time(time, starts_a_sample=time != latest)
             latest = time
             for series, cell in _grafana_row(dict(zip(names[1:], cells, strict=False))):
                 if re.fullmatch(r"[\d.,]+ ?[A-Za-zµ%]+", cell):
                     raise DumpError("its values have units. Export with 'Formatted data' off.")
+                if series and separator == ";" and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", cell):
+                    raise DumpError(
+                        f"among semicolons, the point in {cell} could separate thousands. Save "
+                        "it with commas between the columns, and no separators in numbers."
+                    )
                 if series and cell not in ("", "null", "undefined"):
                     collector.add(series.key, parse_number(cell), *series[1:])
         except DumpError as error:
