@@ -9,6 +9,7 @@ class ShareFetch(DelayedOperation):
     and it must then call `partition.release()`, once. It must hold no claim while it is parked.
 
     The purgatory holds `self.lock` around `try_complete`. The timeout path takes no such lock.
+    A handler that was already on its way may still try a fetch that has just completed.
     """
 
     def __init__(self, partition: Any, respond: Callable[[list[str]], None]) -> None:

@@ -9,7 +9,8 @@ class InitialJoin(part_of.InitialDelayedJoin):
         has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
         last, or as the budget if that is less, and comes out of the budget.
 
-            self.group.arrivals, self.arrivals   members ever added: by now, and when this began
+            self.group.arrivals   how many members have ever joined the group
+            self.arrivals         what that was when this wait began
             self.coordinator.wait_for_more(self.group, delay_ms, budget_ms_after_that)
             self.coordinator.complete_join(self.group)
         """

@@ -16,7 +16,7 @@ class Appender:
             return self.sizes[key]
 
     def append(self, key: str, size_bytes: int) -> None:
-        """Grow the log, and release the fetches that were waiting for it. No lock is held."""
+        """Grow the log, and release the fetches that wait for it. Its caller holds no lock."""
         with self.locks[key]:
             self.sizes[key] += size_bytes
         self.fetch_purgatory.check_and_complete(key)

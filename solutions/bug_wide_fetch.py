@@ -8,7 +8,9 @@ class Parking(part_of.DelayedOperationPurgatory):
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
-        """As in chapter 3. There is at least one key."""
+        """As in chapter 3. There is at least one key. Each call of `watch` counts as one more
+        operation, towards the next purge.
+        """
         with operation.lock:
             if self.attempt(operation):
                 return True

@@ -11,7 +11,7 @@ class Poll(DelayedOperation):
         self.messages, self.after, self.respond = messages, after, respond
 
     def try_complete(self) -> bool:
-        """Complete if there are more than `self.after` messages."""
+        """Complete if there is news. The client has seen the first `self.after` messages."""
         return len(self.messages) > self.after and self.force_complete()
 
     def on_complete(self) -> None:

@@ -5,6 +5,7 @@ from purgatory_lab.course import part_of
 class Delete(part_of.DelayedDeleteRecords):
     """`self.targets` is a dict from each key to the offset that it must reach.
     `self.results` has a DeleteResult for each key that is settled, and never loses one.
+    It may start with keys that were refused on arrival, and those are not in `targets`.
     """
 
     def try_complete(self) -> bool:

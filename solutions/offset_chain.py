@@ -12,7 +12,7 @@ def chain_waits(chains: Array, keys: Array, offsets: Array, handles: Array) -> N
 
         head_of(key), node_of(handle)               their nodes
         offset_of(chains, node), set_offset(chains, node, offset)
-        before(chains, node), after(chains, node)   its neighbours in the ring
+        before(chains, node)                        before the head comes the last wait
         insert_after(chains, earlier, node)         `earlier` may be the head
     """
     for i in range(len(handles)):

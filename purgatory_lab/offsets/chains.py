@@ -63,8 +63,10 @@ def insert_after(chains: Array, earlier: int, node: int) -> None:
 
 def unchain(chains: Array, node: int) -> None:
     """Take a wait out of its ring. Its own links are gone afterwards."""
-    if node > NODE_MASK or not is_chained(chains, node):
-        raise ValueError("this takes a node that is in a ring, and not a handle")
+    if node > NODE_MASK:
+        raise ValueError("this takes a node, and not a handle")
+    if not is_chained(chains, node):
+        raise ValueError("that node is in no ring. Were links read after unchain had wiped them?")
     join(chains, before(chains, node), after(chains, node))
     chains[field(node, LINKS)] = 0
 

@@ -26,6 +26,7 @@ class WouldWaitForever(RuntimeError):
 
 class Lock:
     reentrant = False
+    name = ""  # a scenario may give one, for its messages
 
     def __init__(self) -> None:
         self._owner: Runner | str | None = None
@@ -80,7 +81,8 @@ class Lock:
         if self._owner is waiter:
             return "a lock that it holds itself"
         name = self._owner.name if isinstance(self._owner, Runner) else "set-up"
-        return f"a lock that the {name} holds"
+        what = f"{self.name}, which" if self.name else "a lock that"
+        return f"{what} the {name} holds"
 
 
 class RLock(Lock):

@@ -83,7 +83,7 @@ def _machine_and_timeline(
 def _draw_metrics(film: Film, run: Run) -> None:
     film.backdrop += [
         Text(626, _TOP - 10, "Median RemoteTimeMs", bold=True),
-        Text(WIDTH - 4, _TOP - 10, "▾ the last one answered", "end", "soft", 11),
+        Text(WIDTH - 4, _TOP - 10, "▾ the latest", "end", "soft", 11),
         *across(_REMOTE, _TOP + 88, "", 2),
     ]
     for row, kind in enumerate(Kind):

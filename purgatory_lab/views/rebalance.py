@@ -52,7 +52,8 @@ def rebalance_film(run: Run) -> Film:
     formed = len({e.generation for e in events if e.doing is Doing.SYNCING and e.at_ms < _CRASH_MS})
     unread_s, unnoticed_s = (resumed_ms - _CRASH_MS) / 1000, (gone_ms - _CRASH_MS) / 1000
     title = f"Rebalances to form: {formed}. Unread after the crash: {unread_s:.1f} s"
-    if healthy := sum(e.doing is Doing.EVICTED and e.member > 0 for e in events):
+    alive = (e for e in events if e.member > 0 or e.at_ms < _CRASH_MS)
+    if healthy := sum(e.doing is Doing.EVICTED for e in alive):
         title = f"Heartbeats come too seldom: healthy members are evicted {healthy} times"
     alt = "Three members' timelines, above the number of operations in two purgatories."
     film = Film(title, alt, 256)

@@ -285,6 +285,7 @@ right("len(self.messages) > self.after", "bool(self.messages[self.after :])", "[
 exercise("async_bridge")
 wrong("thread-safe wake-up", "lambda: loop.call_soon_threadsafe(done.set)", "done.set")
 wrong("Who completes the operation", "wait.force_complete()", "pass")
+wrong("only stops its timeout", "wait.force_complete()", "wait.cancel()")
 wrong("how its wait ended", "return wait.result()", "return bool(condition())")
 wrong("go on its way", "    finally:", "    except asyncio.CancelledError:")
 wrong("must do no harm", "asyncio.Event()", "asyncio.Future()", "done.set)", "done.set_result, None)", "done.wait()", "done")
@@ -293,6 +294,7 @@ right("        if not purgatory.try_complete_else_watch(wait, keys):\n          
 exercise("bug_stranded_claim")
 wrong("never be released", "        if self.is_completed:\n            return False\n", "")
 wrong("never be released", "with self.lock:", "if True:")
+wrong("after on_complete has run", "        if self.is_completed:\n            return False\n", "", "with self.lock:", "if True:", "        self.respond(self.partition.read() if self.has_claim else [])\n        self.give_back()", "        with self.lock:\n            self.respond(self.partition.read() if self.has_claim else [])\n            self.give_back()")
 wrong("claims held while it is parked", "        self.give_back()\n        return False", "        return False")
 right("    def force_complete(self) -> bool:\n        with self.lock:\n            return super().force_complete()", "    def run(self):\n        with self.lock:\n            super().run()")
 

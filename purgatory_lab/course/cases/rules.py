@@ -163,7 +163,8 @@ def any_deletion(judge: Judge, case: Case) -> None:
     for _ in case.steps(2):
         marks.update({key: case.pick(0, 2, 3, 5, 2000, case.pick(*_ERRORS)) for key in targets})
         case.tell(f"The low watermarks give {marks}. The deletion is tried.")
-        case.see("the try to return", operation.try_complete(), _RETURNS)
+        ask = "Has every target a result? `results` can also hold keys that are not targets."
+        case.see("the try to return", operation.try_complete(), ask)
     case.tell("Its deadline passes.")
     operation.run()
     case.see(

@@ -27,6 +27,7 @@ from purgatory_lab.timers import HeapTimer, ManualClock
         DelayedDeleteRecords,
         about="""`self.targets` is a dict from each key to the offset that it must reach.
         `self.results` has a DeleteResult for each key that is settled, and never loses one.
+        It may start with keys that were refused on arrival, and those are not in `targets`.
         """,
         try_complete="""Settle the pending partitions that can be. Complete if none is left.
 
@@ -133,7 +134,8 @@ def _newest(purgatory: Any, key: object) -> DelayedOperation:
         has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
         last, or as the budget if that is less, and comes out of the budget.
 
-            self.group.arrivals, self.arrivals   members ever added: by now, and when this began
+            self.group.arrivals   how many members have ever joined the group
+            self.arrivals         what that was when this wait began
             self.coordinator.wait_for_more(self.group, delay_ms, budget_ms_after_that)
             self.coordinator.complete_join(self.group)
         """,
@@ -293,7 +295,7 @@ class Poll(DelayedOperation):
         self.messages, self.after, self.respond = messages, after, respond
 
     def try_complete(self) -> bool:
-        """Complete if there are more than `self.after` messages."""
+        """Complete if there is news. The client has seen the first `self.after` messages."""
         return len(self.messages) > self.after and self.force_complete()
 
     def on_complete(self) -> None:

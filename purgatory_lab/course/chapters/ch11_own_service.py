@@ -11,6 +11,8 @@ from purgatory_lab.aio import wait_until
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, exercise
 
+_KEYS = "lobby", "news"
+
 
 class _Loop(asyncio.SelectorEventLoop):
     is_another_threads_turn = False
@@ -31,7 +33,7 @@ class _Service:
         self.messages: list[str] = []
 
     def poll(self, condition: Callable[[], object] | None = None, timeout_ms: int = 500) -> Any:
-        keys, test = ["lobby", "news"], condition or (lambda: self.messages)
+        keys, test = list(_KEYS), condition or (lambda: self.messages)
         task = self.loop.create_task(self.judge.answer(self.purgatory, keys, test, timeout_ms))
         self.turn()
         if task.done() and not condition:
@@ -78,6 +80,10 @@ def _service(judge: Judge, text: str) -> Iterator[_Service]:
         yield service
         ask = "Who completes the operation, if neither an event nor its timeout has?"
         judge.expect("operations still parked:", service.purgatory.num_delayed, 0, ask)
+        for key in _KEYS:
+            service.purgatory.check_and_complete(key)
+        ask = "An operation's `cancel` only stops its timeout. Who completes it?"
+        judge.expect("entries, once their keys are checked:", service.purgatory.watched, 0, ask)
         gc.collect(0)
         ask = "The wake-up can arrive after the task has gone. It must do no harm then."
         judge.expect("errors in the event loop:", service.errors, [], ask)

@@ -155,7 +155,8 @@ class Parking(part_of.DelayedOperationPurgatory):
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
-        """As in chapter 3. There is at least one key."""
+        """As in chapter 3. There is at least one key. Each call of `watch` counts as one more
+        operation, towards the next purge."""
         with operation.lock:
             for key in keys:
                 if self.attempt(operation):
@@ -369,7 +370,7 @@ class Appender:
             return self.sizes[key]
 
     def append(self, key: str, size_bytes: int) -> None:
-        """Grow the log, and release the fetches that were waiting for it. No lock is held."""
+        """Grow the log, and release the fetches that wait for it. Its caller holds no lock."""
         with self.locks[key]:
             self.sizes[key] += size_bytes
             self.fetch_purgatory.check_and_complete(key)
@@ -402,7 +403,7 @@ class Reassignment(part_of.ReplicaManager):
     """Mixed into the broker of chapter 9, with its `produce_purgatory` and `fetch_purgatory`."""
 
     def stop_replica(self, key: TopicPartition) -> None:
-        """The controller has moved the partition to other brokers. No lock is held.
+        """The controller has moved the partition to other brokers. Its caller holds no lock.
 
         After `forget_partition`, anything that asks about it gets NOT_LEADER_OR_FOLLOWER.
         """
@@ -445,6 +446,7 @@ class ShareFetch(DelayedOperation):
     and it must then call `partition.release()`, once. It must hold no claim while it is parked.
 
     The purgatory holds `self.lock` around `try_complete`. The timeout path takes no such lock.
+    A handler that was already on its way may still try a fetch that has just completed.
     """
 
     def __init__(self, partition: Any, respond: Callable[[list[str]], None]) -> None:
@@ -505,7 +507,17 @@ def check_bug_stranded_claim(judge: Judge) -> None:
     purgatory.check_and_complete("jobs")
     judge.expect("answers, and claims, afterwards:", (answers, partition.claims), ([["a job"]], 0))
 
+    judge.scenario("A record comes. The fetch times out. A handler that was on its way tries it.")
+    partition, answers = incidents.SharedPartition(), []
+    fetch = judge.answer(partition, answers.append)
+    partition.records = ["a job"]
+    fetch.run()
+    with fetch.lock:
+        fetch.try_complete()
+    ask = "A claim that is taken after on_complete has run will never be released."
+    judge.expect("answers, and claims:", (len(answers), partition.claims), (1, 0), ask)
+
     for records, event in (["a job"], "A record arrives"), ([], "Its key is checked, in vain,"):
-        ask = "Can on_complete run during a try, or before one?"
+        ask = "Can on_complete run in the middle of a try?"
         race = incidents.stranded_claim(judge.answer, records)
         judge.race(f"A share fetch is parked. {event} just as it times out.", race, ask)

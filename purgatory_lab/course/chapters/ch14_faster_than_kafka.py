@@ -122,7 +122,7 @@ def _any_waits(judge: Judge, case: Case) -> None:
 
             head_of(key), node_of(handle)               their nodes
             offset_of(chains, node), set_offset(chains, node, offset)
-            before(chains, node), after(chains, node)   its neighbours in the ring
+            before(chains, node)                        before the head comes the last wait
             insert_after(chains, earlier, node)         `earlier` may be the head
         """,
     ),

@@ -127,7 +127,7 @@ def lost_watcher(parts: Parts) -> Scenario:
             fetch.ready = True
             if purgatory.check_and_complete("orders-0"):
                 return None
-            return "Its data came later, and the check found no fetch. It waits for its timeout."
+            return "Later its data comes, and that event's check finds no fetch on the key."
 
         park = thread(("parks", lambda: purgatory.try_complete_else_watch(fetch, ["orders-0"])))
         check = thread(("checks the key", lambda: purgatory.check_and_complete("orders-0")))
@@ -164,7 +164,10 @@ def frozen_handlers(appender_class: Any, keys: tuple[str, str] = ("p0", "p1")) -
                 total = sum(map(appender.size_of, appender.sizes))
                 return total >= 200 and self.force_complete()
 
-        fetch = Fetch()
+        fetch: Any = Fetch()
+        fetch.lock.name = "the fetch's lock"
+        for key, lock in locks.items():
+            lock.name = f"locks[{key!r}]"
         purgatory.try_complete_else_watch(fetch, list(appender.sizes))
 
         def verdict() -> str | None:

@@ -91,7 +91,8 @@ class _Offsets(Mechanism):
         self.purgatory.check_and_complete(0)
         released = self.waits.reach([0], [self.watermark]).tolist()
         needs = [self.needs[self.handles.index(h)] if h in self.handles else "?" for h in released]
-        self.snap(f"The watermark reaches {self.watermark}. The ring releases {listed(needs)}.")
+        gone = f"each wait for {listed(needs)}, which counts as looked at" if needs else "nothing"
+        self.snap(f"The watermark reaches {self.watermark}. The ring releases {gone}.")
 
     def _forget(self) -> None:
         for looked in self.looked.values():
