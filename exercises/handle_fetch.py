@@ -9,9 +9,14 @@ class HandleFetch(part_of.ReplicaManager):
         """Read the log once, and see that `respond` is called once.
 
         A handler calls it, holding no lock, and it must not wait. What you read is the response,
-        unless it is too little, the client allows a wait of over 0 ms, and there is something
-        to wait on: at least one partition, and none with an error. A follower's fetch also
-        tells the leader how far it has come, on each partition that could be read.
+        unless all three of these hold:
+
+        - it is too little;
+        - the client allows a wait of over 0 ms;
+        - the fetch has at least one partition, and none of them has an error.
+
+        A follower's fetch also tells the leader how far it has come, on each partition that
+        could be read.
 
             request.partitions   a list: each `wanted` in it has a `key`
             request.min_bytes, request.max_wait_ms, request.replica_id (None for a consumer)

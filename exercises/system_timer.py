@@ -32,7 +32,7 @@ class SharedTimer(part_of.SystemTimer):
         """Start the operation's timeout from now, in place of any that it had.
 
         `operation.cancel()` calls `operation.timed_by.cancel(operation)`, unless `timed_by` is
-        None. Make that lead here. There is `operation.timer_handle` to keep a handle in.
+        None. Make that lead here. `operation.timer_handle` is None until you keep a handle in it.
 
         The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
         if that would be too late for this operation, and let it sleep if not.

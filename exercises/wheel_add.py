@@ -12,6 +12,9 @@ class WheelAdd(part_of.WheelTimer):
 
             self.fits(deadline_ms, tick_ms), self.locate(deadline_ms, tick_ms)
             self.bucket(level, slot)          has `append`, and `expiry_ms` (at first -1)
-            self.enqueue(bucket, expiry_ms)   set its expiry and queue it: once for each expiry
+            self.enqueue(bucket, expiry_ms)   set its expiry, and queue it
+
+        Buckets are used again, and keep their last `expiry_ms`. `enqueue` does not notice
+        repeats, and a bucket must be queued only once for one expiry.
         """
         raise NotImplementedError  # about 12 lines

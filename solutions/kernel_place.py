@@ -24,7 +24,9 @@ def place(wheel: Array, node: int) -> None:
         time_of(wheel)                      the wheel's time
         bucket_at(level, slot)              that bucket's node
         link(wheel, bucket, node)           append the node to the bucket's ring
-        enqueue(wheel, bucket, expiry_ms)   set its expiry and queue it: once for each expiry
+        enqueue(wheel, bucket, expiry_ms)   set its expiry, and queue it
+
+    `enqueue` does not notice repeats, and a bucket must be queued only once for one expiry.
     """
     ticks, now_ticks = deadline_of(wheel, node), time_of(wheel)
     if ticks <= now_ticks:

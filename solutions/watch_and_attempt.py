@@ -10,8 +10,8 @@ class WatchAndAttempt(part_of.DelayedOperationPurgatory):
     def watch(self, operation: DelayedOperation, keys: Collection[Hashable]) -> None:
         """File the operation so that each of its keys leads to it, and do no more.
 
-        `self.watchers` is your lists, with their `add`. `self.estimate` counts the operations
-        that have ever been watched. Chapter 6 will use it.
+        `self.watchers` is your lists, with their `add`. `self.estimate` goes up by one for
+        each operation that is watched, however many keys it has. Chapter 6 will use it.
         """
         for key in keys:
             self.watchers.add(key, operation)

@@ -4,9 +4,10 @@ from purgatory_lab.timers.timer import Task
 
 class WheelAdvance(part_of.WheelTimer):
     def advance(self, now_ms: int) -> list[Task]:
-        """Move `self.now_ms` to `now_ms`. Return the due tasks, earliest first.
+        """Return the tasks that are due by `now_ms`, earliest first.
 
-        The purgatory calls it, perhaps after a long gap. `now_ms` never goes back.
+        The purgatory calls it, perhaps after a long gap. `now_ms` never goes back, and
+        `self.now_ms` ends up there. The entries in one wide bucket are in no order.
 
             self.pop_bucket(now_ms)   the earliest queued bucket that is due by then, or None
             bucket.expiry_ms          when it came due

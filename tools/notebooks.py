@@ -42,7 +42,7 @@ def synchronise(notebook: Any) -> None:
             _fill(cell, excerpt(names))
     names = re.findall(r"^%%exercise (\w+)", "\n".join(c.source for c in notebook.cells), re.M)
     title, summary, *rest = notebook.cells[0].source.split("\n\n")
-    rest = [paragraph for paragraph in rest if not paragraph.startswith("*A short workshop")]
+    rest = [paragraph for paragraph in rest if not paragraph.startswith("*Short of time")]
     plan = _workshop_line([exercises()[name] for name in names])
     notebook.cells[0].source = "\n\n".join([title, summary, *plan, *rest])
 
@@ -61,8 +61,8 @@ def _workshop_line(chapters_exercises: list[Exercise]) -> list[str]:
     if not skipped:
         return []
     if not done:
-        return ["*A short workshop skips this chapter's exercises.*"]
-    return [f"*A short workshop does {listed(done)}, and skips {listed(skipped)}.*"]
+        return ["*Short of time? Skip this chapter's exercises: the cells run without them.*"]
+    return [f"*Short of time? Do {listed(done)}, and skip {listed(skipped)}.*"]
 
 
 def execute(notebook: Any, workspace: Workspace) -> None:

@@ -87,7 +87,7 @@ def _delivers_within(limit_ms: int) -> Callable[[Run], bool]:
 _THREADS = {"num.io.threads": (8, 16, 64)}
 _WAIT = {"fetch.max.wait.ms": (500, 100, 2000)}
 _PURGE = {"fetch.purgatory.purge.interval.requests": (1000, 100, 10)}
-_QUICK = "by the last second, produces succeed within 50 ms", _produces_within(50)
+_QUICK = "at the end of the run, produces succeed within 50 ms", _produces_within(50)
 
 DRILLS = (
     Drill(
@@ -132,7 +132,7 @@ DRILLS = (
         Cause.STARVED,
         {"handler.ms": 20, "produce.rate": 30, "consumers": 4},
         {"queued.max.requests": (500, 5000), "num.io.threads": (2, 4, 16)},
-        "by the last second, produces succeed within 150 ms",
+        "at the end of the run, produces succeed within 150 ms",
         _produces_within(150),
     ),
     Drill(

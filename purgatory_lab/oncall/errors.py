@@ -63,6 +63,8 @@ def failures(snapshot: Snapshot) -> Iterator[Failures]:
 def _worded(kind: str, count: float, total: float, how: str) -> str:
     """Kafka counts an error for each partition, so there can be more errors than requests."""
     requests = "produces" if kind == "Produce" else f"{kind} requests"
+    if "each second" in how:  # moving averages that began at different times need not add up
+        return f"{shown(count)} {requests} failed{how}"
     if count > total:
         return f"{shown(count)} partitions of {shown(total)} {requests} failed{how}"
     return f"{shown(count)} of {shown(total)} {requests} failed{how}"

@@ -227,6 +227,6 @@ def produce_waits(snapshot: Snapshot, known: set[str]) -> Iterator[Finding]:
             Severity.PROBLEM,
             "slow_follower",
             f"{lead} Likely causes: a slow follower (its disk, then its network), then a raised "
-            "replica.fetch.min.bytes, then followers' fetches queueing here. A leader's metrics "
-            "cannot say which. Next, compare each follower's disk latency, and its MaxLag.",
+            "replica.fetch.min.bytes, then followers' fetches queueing here. These metrics "
+            "do not say which. Next, compare each follower's disk latency, and its MaxLag.",
         )

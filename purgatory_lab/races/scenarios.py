@@ -78,6 +78,8 @@ def event_against_timeout(operation_class: type[DelayedOperation]) -> Scenario:
             if operation.answers != 1:
                 return f"The request was answered {operation.answers} times."
             winners = sum(map(bool, won)) + operation.calls.count("on_expiration")
+            if any(won) and "on_expiration" in operation.calls:
+                return "The event won and answered it, yet on_expiration ran too."
             if winners != 1:
                 return f"It was answered once, yet {winners} threads act as if they had won."
             return None

@@ -59,9 +59,10 @@ def _verdict(drill: Drill, cause: Cause | None, run: Run) -> str:
     if not drill.goal:
         return f"Yes: {cause.value[1]}. Nothing needs fixing. The sliders change only the figures."
     p99 = run.delivery().p99
-    delivery = "" if p99 is None else f" Delivery now takes {p99:,} ms (p99)."
-    state = "It is met." if drill.is_met(run) else "It is not met yet. Not every slider helps."
-    return f"Yes. Before any fix, {cause.value[1]}. The goal: {drill.goal}. {state}{delivery}"
+    delivery = "" if p99 is None else f" A record now takes {p99:,} ms to reach a consumer (p99)."
+    if drill.is_met(run):
+        return f"Goal met: {drill.goal}.{delivery}"
+    return f"Yes: before any fix, {cause.value[1]}. Goal not met yet: {drill.goal}.{delivery}"
 
 
 def _tails(run: Run) -> dict[tuple[str, str], int | None]:

@@ -51,7 +51,7 @@ def handler_film(run: Run) -> Film:
     )
     title = (
         f"Handlers are idle {run.handler_idle():.1%} of the time, "
-        f"and the longest wait for one is {queued_ms:,.0f} ms"
+        f"and the longest wait for a handler is {queued_ms:,.0f} ms"
     )
     alt = "Two timelines: what each handler thread does, and where each request waits."
     film, cast = Film(title, alt, 350, invitation=BAR_INVITATION), Cast(run)

@@ -1,6 +1,5 @@
 """Requests as bars along the time axis: where each one waited, and what released it."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
@@ -117,9 +116,10 @@ def bar(
 
 def _storing(fetches: Sequence[RequestTrace], time: Scale, y: float) -> Iterator[Box | Text]:
     """What a slow follower is doing between its fetches."""
-    for before, after in itertools.pairwise(fetches):
+    next_ms = [*(fetch.read_ms for fetch in fetches[1:]), time.high]
+    for before, until_ms in zip(fetches, next_ms, strict=False):
         x = time(before.sent_ms) if before.finished else time.high_px
-        if (width := time(after.read_ms) - x) > 8 and after.read_ms - before.sent_ms > 10:
+        if (width := time(until_ms) - x) > 8 and until_ms - before.sent_ms > 10:
             yield Box(x + 1, y - 5, width - 2, 10, "rule", radius=3)
             yield Text(x + width / 2, y, "storing" * (width > 42), "middle", size=10)
 

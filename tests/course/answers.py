@@ -72,7 +72,7 @@ right("with self.flag_lock:", "with self.lock:")
 exercise("timeout_path")
 wrong("Did this request expire?", "if self.force_complete():", "if self.force_complete() or True:")
 wrong("it comes first", "        if self.force_complete():…", "        self.on_expiration()\n        self.force_complete()")
-wrong("2 threads act as if they had won", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
+wrong("yet on_expiration ran too", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
 wrong("does not look at the condition", "if self.force_complete():", "if not self.try_complete() and self.force_complete():")
 right("        if self.force_complete():…", "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
 

@@ -208,7 +208,7 @@ def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(numbe
     outcomes = []
     for name, values in drill.levers.items():
         film = player.set(**{name: values[-1]})
-        outcomes.append("It is met." in film.caption)
+        outcomes.append(film.caption.startswith("Goal met"))
         player.set(**{name: values[0]})
     assert set(outcomes) == ({False} if is_healthy else {True, False})
 

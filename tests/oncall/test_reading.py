@@ -163,6 +163,7 @@ def test_versions_of_a_request_are_added_and_topics_are_not():
         ("", "it is empty"),
         ("<!DOCTYPE html><p>Not found", "a web page"),
         ("node_load1 0.5\n", "some other program"),
+        ("RemoteTimeMs 500\nPurgatorySize 50000\n", "short name"),
         ('kafka_consumergroup_lag{topic="a"} 5\n', "kafka_exporter"),
         ("kafka_log_log_size 5.0\n", "rules leave them out"),
         ("[2026-01-05 10:00:00,001] INFO started\n", "kafka.request.logger"),

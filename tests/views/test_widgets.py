@@ -53,7 +53,7 @@ def test_each_control_changes_the_picture_and_coming_back_restores_it(make):
 def test_requests_queue_only_when_blocked_ones_fill_the_pool():
     player = views.handler_pool()
     for roomy in ({"clients": 1}, {"clients": 9, "handlers": 24}, {"handlers": 8, "mode": "park"}):
-        assert re.search(r"longest wait for one is [01] ms", player.set(**roomy).title)
+        assert re.search(r"longest wait for a handler is [01] ms", player.set(**roomy).title)
     assert len(boxes(player.film, "blocked")) == 1  # in the key
     assert width_of(player.set(mode="block"), "queued") > 300
     assert re.match(r"Produces: \d+ expired", player.set(load="acks=all").caption)

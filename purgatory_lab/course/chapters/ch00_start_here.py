@@ -29,7 +29,7 @@ def wait_ms(data_at_ms: float | None, max_wait_ms: float) -> float:
 )
 def check_warm_up(judge: Judge) -> None:
     for data_at_ms, max_wait_ms, wanted, when, ask in (
-        (120, 500, 120, "arrives at 120 ms", "Why wait on once the data is there?"),
+        (120, 500, 120, "arrives at 120 ms", "It is answered the moment that its data is there."),
         (900, 500, 500, "arrives at 900 ms", "Which comes first, the data or the deadline?"),
         (None, 300, 300, "never arrives", "What ends the wait if no data does?"),
         (-40, 500, 0, "arrived 40 ms before it", "Can a wait be negative?"),

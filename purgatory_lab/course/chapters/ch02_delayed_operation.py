@@ -59,6 +59,7 @@ def broken_socket() -> None:
 
         Any thread calls it, at any time, often just after the operation has been completed.
         Take no lock: a timer's own `cancel(operation)` is safe, however often it is called.
+        It takes the operation, and not the handle.
         """,
     ),
     hints=[

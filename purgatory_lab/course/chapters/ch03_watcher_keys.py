@@ -147,8 +147,8 @@ def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -
         about="""The two steps that the next exercises are made of.""",
         watch="""File the operation so that each of its keys leads to it, and do no more.
 
-        `self.watchers` is your lists, with their `add`. `self.estimate` counts the operations
-        that have ever been watched. Chapter 6 will use it.
+        `self.watchers` is your lists, with their `add`. `self.estimate` goes up by one for
+        each operation that is watched, however many keys it has. Chapter 6 will use it.
         """,
         attempt="""Call the operation's `try_complete`, and return whether that completed it.
 
@@ -201,7 +201,7 @@ def check_watch_and_attempt(judge: Judge) -> None:
                 ask = "One request's error, of whatever kind, must not cost the others their try."
                 judge.fail("the error to be reported", "it reached your caller", ask)
             judge.expect("errors reported:", len(logged), 1, "One that nobody sees is never fixed.")
-            ask = "Return True or False. The flag is set before on_complete runs: which raised?"
+            ask = "Is the operation complete after this error? Its flag is set before on_complete."
             judge.expect("it to return", completed, is_answered, ask)
 
     judge.scenario("Somebody presses Ctrl-C during a try.")

@@ -232,7 +232,10 @@ def _check_queue(judge: Judge) -> None:
 
             self.fits(deadline_ms, tick_ms), self.locate(deadline_ms, tick_ms)
             self.bucket(level, slot)          has `append`, and `expiry_ms` (at first -1)
-            self.enqueue(bucket, expiry_ms)   set its expiry and queue it: once for each expiry
+            self.enqueue(bucket, expiry_ms)   set its expiry, and queue it
+
+        Buckets are used again, and keep their last `expiry_ms`. `enqueue` does not notice
+        repeats, and a bucket must be queued only once for one expiry.
         """,
     ),
     hints=[
@@ -341,9 +344,10 @@ def check_wheel_cancel(judge: Judge) -> None:
     Piece(
         "WheelAdvance",
         WheelTimer,
-        advance="""Move `self.now_ms` to `now_ms`. Return the due tasks, earliest first.
+        advance="""Return the tasks that are due by `now_ms`, earliest first.
 
-        The purgatory calls it, perhaps after a long gap. `now_ms` never goes back.
+        The purgatory calls it, perhaps after a long gap. `now_ms` never goes back, and
+        `self.now_ms` ends up there. The entries in one wide bucket are in no order.
 
             self.pop_bucket(now_ms)   the earliest queued bucket that is due by then, or None
             bucket.expiry_ms          when it came due

@@ -116,7 +116,7 @@ def _reserving(judge: Judge, new_wheel: NewWheel) -> None:
     wheel.cancel(wheel.add([5]))
     (handle,) = wheel.reserve(1)
     valid = int(nodes.handle_of(wheel.array, nodes.node_of(handle)))
-    ask = "A handle is the node's number and its generation."
+    ask = "A node's number alone is no handle. Which helper makes a handle from a node?"
     judge.expect("the handle", int(handle), valid, ask)
 
 
@@ -135,7 +135,9 @@ def _reserving(judge: Judge, new_wheel: NewWheel) -> None:
             time_of(wheel)                      the wheel's time
             bucket_at(level, slot)              that bucket's node
             link(wheel, bucket, node)           append the node to the bucket's ring
-            enqueue(wheel, bucket, expiry_ms)   set its expiry and queue it: once for each expiry
+            enqueue(wheel, bucket, expiry_ms)   set its expiry, and queue it
+
+        `enqueue` does not notice repeats, and a bucket must be queued only once for one expiry.
         """,
     ),
     hints=[

@@ -90,7 +90,8 @@ def check_advance_clock(judge: Judge) -> None:
                                         earlier deadline, and on stop
             self.timer.next_wake_ms()   when to look next: perhaps past, None if there is no timer
             self.clock.now_ms           the time
-            self.stopping               becomes True, under `wakeup`, when you should return
+            self.stopping               becomes True, under `wakeup`, when you should return. If you
+                                        miss that notify, you stop a whole sleep late
         """,
     ),
     hints=[
@@ -182,7 +183,7 @@ def check_reaper_loop(judge: Judge) -> None:
         add="""Start the operation's timeout from now, in place of any that it had.
 
         `operation.cancel()` calls `operation.timed_by.cancel(operation)`, unless `timed_by` is
-        None. Make that lead here. There is `operation.timer_handle` to keep a handle in.
+        None. Make that lead here. `operation.timer_handle` is None until you keep a handle in it.
 
         The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
         if that would be too late for this operation, and let it sleep if not.
@@ -305,7 +306,7 @@ def check_purge_rule(judge: Judge) -> None:
     judge.scenario("The interval is 3. Of 13 operations on two keys each, 4 have finished.")
     finish(1, 18, "That is more than the interval. Is every list swept?")
     judge.scenario("The interval is 3. A sweep left 9 operations on two keys, and 3 more finish.")
-    finish(3, 18, "Did the sweep lower the estimate?")
+    finish(3, 18, "Did the sweep lower the estimate? It counts operations, and not entries.")
     judge.scenario("The interval is 3. A sweep left 9 operations on two keys, and 4 more finish.")
     finish(1, 10, "The 9 that were left still count as watched. What should the estimate be?")
 

@@ -38,9 +38,8 @@ def _partition(judge: Judge, mark: int, isr: set[int], min_isr: int) -> Partitio
         next_high_watermark="""Return the offset that the high watermark should have now.
 
         The partition calls it after an append, a follower's fetch or an ISR change, with its
-        lock held. The mark is the lowest log end among the leader, the followers in the ISR and
-        any other follower that is caught up. It never falls, and it stays where it is while the
-        ISR has fewer than `self.min_isr` members.
+        lock held. The lesson says whom the leader waits for, in the ISR and out of it, and when
+        the mark stands still. It never falls. `self.min_isr` is min.insync.replicas.
 
             self.high_watermark.offset, self.log.end.offset   the mark now; the leader's log end
             self.followers   a dict from replica id to follower, which has an `end_offset`
@@ -127,6 +126,7 @@ def check_produce_outcome(judge: Judge) -> None:
         )
         partition = _partition(judge, mark, set(range(members)), min_isr)
         partition.is_leader = leads
+        ask += " (NONE is Error.NONE, which is success. None means wait.)"
         judge.expect("the outcome", partition.produce_outcome(600), wanted, ask)
     judge.compare(any_produce_outcome, 400)
 

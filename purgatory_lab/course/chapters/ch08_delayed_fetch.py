@@ -244,9 +244,14 @@ def check_fetch_reread(judge: Judge) -> None:
         handle_fetch="""Read the log once, and see that `respond` is called once.
 
         A handler calls it, holding no lock, and it must not wait. What you read is the response,
-        unless it is too little, the client allows a wait of over 0 ms, and there is something
-        to wait on: at least one partition, and none with an error. A follower's fetch also
-        tells the leader how far it has come, on each partition that could be read.
+        unless all three of these hold:
+
+        - it is too little;
+        - the client allows a wait of over 0 ms;
+        - the fetch has at least one partition, and none of them has an error.
+
+        A follower's fetch also tells the leader how far it has come, on each partition that
+        could be read.
 
             request.partitions   a list: each `wanted` in it has a `key`
             request.min_bytes, request.max_wait_ms, request.replica_id (None for a consumer)
@@ -355,6 +360,7 @@ def _followers_progress(judge: Judge) -> None:
         story.event("the follower has the records", "by that commit")
         story.fetch(P0, P1, offset=2, follower=True, wait_ms=wait_ms)
         ask = "This fetch is the only acknowledgement that there will be. Who takes note of it?"
+        ask += " A follower's id may be 0." * (replicas[1] == 0)
         story.expect(judge, produce, 5, "by that commit", ask)
 
     judge.scenario(f"A follower asks for offset 2: the end of {P0!r}, and past the end of {P1!r}.")

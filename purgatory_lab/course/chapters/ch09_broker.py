@@ -70,7 +70,7 @@ def check_wake_ups(judge: Judge) -> None:
 
     for rose, wanted, ask in (
         (True, 1, "Another producer's records may have been committed along with these."),
-        (False, 0, "Only the high watermark can complete a produce. Each needless check costs."),
+        (False, 0, "This append commits nothing. Each needless check costs, on every append."),
     ):
         judge.scenario(f"An append {'raises' if rose else 'does not move'} the high watermark.")
         story = Story(judge.parts())

@@ -29,7 +29,9 @@ class _FussyWheel(HeapTimer[DelayedOperation]):
         )
         for number in numbers:
             what = "a handle that it gave out" if method == "cancel" else "an int"
-            self._judge.require(type(number) is int, f"{method} to be given {what}", repr(number))
+            ask = "An operation has no handle until its `add` has stored one." * (number is None)
+            expected = f"the wheel's {method} to be given {what}"
+            self._judge.require(type(number) is int, expected, repr(number), ask)
 
     def add(self, deadline_ms: int, task: DelayedOperation) -> int:
         self._called("add", deadline_ms)

@@ -42,6 +42,10 @@ _LOOKALIKES = {
         "it has a broker's metrics, but none on requests or purgatories. Do the exporter's "
         "rules leave them out?"
     ),
+    r"(?m)^\s*(\w+TimeMs|PurgatorySize|NumDelayedOperations)\b": (
+        "it has a metric's short name, which does not say for which requests. Use its whole "
+        "line from a scrape or a JMX dump"
+    ),
     r"(?m)^# (HELP|TYPE) |^\w+(\{[^\n]*\})? -?[\d.]+$": (
         "it looks like Prometheus text from some other program"
     ),

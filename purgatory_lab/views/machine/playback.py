@@ -249,7 +249,8 @@ class _Machine:
                 names.append(f"{len(labels):,} {nouns[1]}")
             elif labels:
                 names.append(f"{nouns[len(labels) > 1]} {listed(labels)}")
-        sentence = head.format((", and " if len(requests) > 2 else " and ").join(names))
+        has_list = any(" and " in name for name in names)
+        sentence = head.format((", and " if has_list else " and ").join(names))
         return sentence[0].upper() + sentence[1:]
 
     def _show_log(self, log: LogState) -> None:

@@ -27,7 +27,7 @@ _PER_SEGMENT, _SEGMENTS, _CELL_PX = 5, 3, 54
 
 
 class _Fetching(Mechanism):
-    title = "A fetch is answered by its bytes or by its deadline, whichever comes first"
+    title = "A fetch ends on enough bytes, on its deadline, or when its segment is full"
     alt = "Two bars race: the fetch's bytes and its time. Below is the log, in three segments."
     height = 232
     opening = "The consumer wants 1,000 bytes, and will wait 500 ms. Send its fetch."
