@@ -3,9 +3,12 @@
 import contextlib
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
+import time
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -39,9 +42,16 @@ def jupyterlab(root, home):
             )
             link = next(filter(None, links))[0]
             threading.Thread(target=server.stderr.read, daemon=True).start()
+            while server.poll() is None and not _is_listening(urlsplit(link).port):
+                time.sleep(0.05)  # Jupyter prints its link just before it opens the port
             yield link
         finally:
             kill_family(server)
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def run_menu(page, item):
