@@ -13,7 +13,8 @@ class ReaperLoop(part_of.Reaper):
                                         earlier deadline, and on stop
             self.timer.next_wake_ms()   when to look next: perhaps past, None if there is no timer
             self.clock.now_ms           the time
-            self.stopping               becomes True, under `wakeup`, when you should return. If you
-                                        miss that notify, you stop a whole sleep late
+            self.stopping               becomes True, under `wakeup`, when you should return
+
+        The check allows a stop to take one more sleep. Can you make it take none?
         """
         raise NotImplementedError  # about 9 lines

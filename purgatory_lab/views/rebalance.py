@@ -60,7 +60,7 @@ def rebalance_film(run: Run) -> Film:
     film.caption = (
         f"The crash goes unnoticed for {unnoticed_s:.1f} s, until the session runs out. "
         f"Then the DelayedJoin waits {unread_s - unnoticed_s:.1f} s, for the survivors to rejoin. "
-        f"Members evicted: {sum(event.doing is Doing.EVICTED for event in events)}."
+        f"Evictions in all: {sum(event.doing is Doing.EVICTED for event in events)}."
     )
     words = {
         "parked": "parked, joining",

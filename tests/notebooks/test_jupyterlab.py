@@ -160,9 +160,10 @@ def test_the_box_takes_a_large_file_and_never_leaves_an_old_verdict(workspace, t
     with new_page() as page, jupyterlab(workspace.root, tmp_path) as link:
         open_with_cells(page, link)
         box = page.locator(".pl")
-        box.get_by_role("textbox").fill(STOCK)
+        box.get_by_role("textbox").fill(STOCK.rstrip())
         box.get_by_role("button", name="Explain").click()
         expect(box).to_contain_text("What you pasted: unknown")
+        expect(box).not_to_contain_text("line break")
         for wait_ms in "900", "800":
             path.write_text(f"# {'x' * 998}\n" * 13_000 + STOCK.replace("31.75", f"{wait_ms}.0"))
             box.get_by_label("Or upload").set_input_files(path)

@@ -438,7 +438,7 @@ function renderBox(root, model, { text, result, mostBytes }) {
   }
 
   button.onclick = () => {
-    if (area.value.trim()) explain([new File([area.value], "What you pasted")]);
+    if (area.value.trim()) explain([new File([area.value, "\n"], "What you pasted")]);
     else write(notice, "Paste some metrics first.");
   };
   picker.onchange = async () => {
