@@ -5,9 +5,10 @@ class InitialJoin(part_of.InitialDelayedJoin):
     def on_complete(self) -> None:
         """`self.delay_ms` has passed. Wait again, or let the group start.
 
-        The reaper calls it, holding no lock: hold `self.group.lock`. Wait again only if a member
-        has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
-        last, or as the budget if that is less, and comes out of the budget.
+        The reaper calls it, holding no lock. `self.group.lock` guards the group, and a member may
+        be joining at this moment. A group starts after a whole wait with no newcomer, or when its
+        time is up: all further waits together may last `self.budget_ms`. Each is as long as this
+        one, if that fits.
 
             self.group.arrivals   how many members have ever joined the group
             self.arrivals         what that was when this wait began

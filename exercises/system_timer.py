@@ -40,7 +40,10 @@ class SharedTimer(part_of.SystemTimer):
         raise NotImplementedError  # about 8 lines
 
     def cancel(self, operation: DelayedOperation) -> None:
-        """Drop the operation's timeout. It may have fired or been dropped already."""
+        """Drop the operation's timeout. It may have fired or been dropped already.
+
+        Leave `timed_by` as it is: another thread may have tested it, and be about to use it.
+        """
         raise NotImplementedError  # about 2 lines
 
     def take_due(self) -> list[DelayedOperation]:

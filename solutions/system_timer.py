@@ -53,7 +53,10 @@ class SharedTimer(part_of.SystemTimer):
                 self.wakeup.notify()
 
     def cancel(self, operation: DelayedOperation) -> None:
-        """Drop the operation's timeout. It may have fired or been dropped already."""
+        """Drop the operation's timeout. It may have fired or been dropped already.
+
+        Leave `timed_by` as it is: another thread may have tested it, and be about to use it.
+        """
         with self.lock:
             self.wheel.cancel(operation.timer_handle)
 

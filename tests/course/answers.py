@@ -29,6 +29,8 @@ def right(*edits):
 
 
 # fmt: off
+LOOKS_FIRST = "and not self.is_completed and (self.force_complete() or True)"
+
 exercise("warm_up")
 wrong("Can a wait be negative?", "max(data_at_ms, 0)", "data_at_ms")
 wrong("Is 0 the same as None?", "if data_at_ms is None", "if not data_at_ms")
@@ -75,6 +77,8 @@ wrong("it comes first", "        if self.force_complete():…", "        self.on
 wrong("yet on_expiration ran too", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
 wrong("does not look at the condition", "if self.force_complete():", "if not self.try_complete() and self.force_complete():")
 right("        if self.force_complete():…", "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
+wrong("calls run only once", "        if self.force_complete():", "        if not self.lock.acquire(blocking=False): return\n        self.lock.release()\n        if self.force_complete():")
+right("        if self.force_complete():", "        with self.lock:\n            has_won = self.force_complete()\n        if has_won:")
 
 exercise("try_complete")
 wrong("Does every follower have it?", "if all(", "if any(")
@@ -83,6 +87,7 @@ wrong("Who sets the flag?", "return self.force_complete()", "self.on_complete()\
 wrong("force_complete knows", "return self.force_complete()", "self.force_complete()\n            return True")
 wrong("runs on a timeout too", "self.respond(missing)", "self.respond([])")
 right("all(offset >= self.required_offset for offset in self.offsets.values())", "min(self.offsets.values(), default=10**9) >= self.required_offset")
+wrong("may be told True", "return self.force_complete()", "return True " + LOOKS_FIRST)
 
 exercise("watcher_lists")
 wrong("Is it a copy?", "list(self.lists.get(key, ()))", "self.lists.get(key, [])")
@@ -90,6 +95,7 @@ wrong("would leave a key behind", "list(self.lists.get(key, ()))", "list(self.li
 wrong("is a leak too", "if waiting:", "if key in self.lists:")
 wrong("is on no list", "with self.lock:\n            self.lists.setdefault", "if True:\n            self.lists.setdefault")
 right("self.lists.setdefault(key, []).append(operation)", "self.lists[key] = [*self.lists.get(key, []), operation]")
+wrong("KeyError", "    def drop_completed…", "    def drop_completed(self, key):\n        if key not in self.lists: return\n        with self.lock:\n            self.lists[key] = [op for op in self.lists[key] if not op.is_completed]\n            if not self.lists[key]: del self.lists[key]")
 
 exercise("check_and_complete")
 wrong("inside `with operation.lock:`", "with operation.lock:", "if True:")
@@ -135,6 +141,7 @@ wrong("in no bucket?", "        entry.prev = entry.next = None\n", "")
 wrong("Who counts it?", "        self.size -= 1\n", "")
 wrong("knows its neighbours", "        entry.prev.next =", "        [e for level in self.levels for bucket in level for e in bucket if e is entry]\n        entry.prev.next =")
 right("entry.next is None", "not entry.prev", "        entry.prev.next = entry.next\n        entry.next.prev = entry.prev", "        entry.prev.next, entry.next.prev = entry.next, entry.prev")
+wrong("Leave it alone", "        entry.prev.next = entry.next", "        if entry.prev is entry.next: entry.prev.expiry_ms = -1\n        entry.prev.next = entry.next")
 
 exercise("wheel_advance")
 wrong("Place them again", "self.place(entry)\n", "self.due.append(entry)\n")
@@ -142,10 +149,11 @@ wrong("What is self.now_ms", "self.now_ms = bucket.expiry_ms", "self.now_ms = no
 wrong("past the last bucket", "        self.now_ms = now_ms\n", "")
 wrong("no need to visit the ticks", "        while (bucket := self.pop_bucket(now_ms)) is not None:", "        for bucket in (b for t in range(self.now_ms, now_ms + 1) for b in iter(lambda: self.pop_bucket(t), None)):")
 right("self.now_ms = bucket.expiry_ms", "self.now_ms = now_ms", "fired = self.due.take_all()", "fired = sorted(self.due.take_all(), key=lambda e: e.deadline_ms)")
+wrong("cannot be compared", "    def advance", "    def advance(self, now_ms):\n        return sorted(self.step(now_ms))\n\n    def step")
 
 exercise("kernel_reserve")
 wrong("does the head move on", "        set_first_free(wheel, next_of(wheel, node))\n", "")
-wrong("number and its generation", "= handle_of(wheel, node)", "= node")
+wrong("makes a handle from a node", "= handle_of(wheel, node)", "= node")
 wrong("Does every element get a handle", "range(len(handles))", "range(1)")
 right("    for i in range…", "    node = first_free(wheel)\n    for i in range(handles.size):\n        handles[i] = handle_of(wheel, node)\n        node = next_of(wheel, node)\n    set_first_free(wheel, node)")
 
@@ -171,6 +179,7 @@ wrong("Who else will answer it?", "self.report(operation, error)\n", "self.repor
 wrong("nobody sees", "self.report(operation, error)\n", "pass\n")
 wrong("when no timeout is", "for operation in self.timer.take_due():", "for operation in (due := self.timer.take_due()):", "self.purge_if_due()\n", "due and self.purge_if_due()\n")
 right("for operation in self.timer.take_due():", "due = self.timer.take_due()\n        while due:\n            operation = due.pop(0)")
+wrong("yet on_expiration ran too", "operation.run()", "if not operation.is_completed:\n                    operation.force_complete()\n                    operation.on_expiration()")
 
 exercise("reaper_loop")
 wrong("a handful of wake-ups", "min(sleep_ms, MAX_SLEEP_MS) / 1000", "0.001")
@@ -185,6 +194,7 @@ right("        while True:…", """\
                 left = 200 if wake is None else max(0, min(200, wake - self.clock.now_ms))
                 self.timer.wakeup.wait(left * 0.001)
             self.advance_clock()""")
+wrong("the same as None", "wake_ms is None", "not wake_ms")
 
 exercise("gauges")
 wrong("on each of its keys", "sum(self.watchers.sizes().values())", "len(self.watchers.sizes())")
@@ -199,6 +209,7 @@ wrong("Count operations, not entries", "self.estimate - pending >", "self.watche
 wrong("lower the estimate", "            self.estimate = pending\n", "")
 wrong("What should the estimate be?", "self.estimate = pending", "self.estimate = 0")
 right("        pending = self…", "        if self.estimate <= self.num_delayed + self.purge_interval:\n            return\n        list(map(self.watchers.drop_completed, self.watchers.sizes()))\n        self.estimate = self.num_delayed")
+wrong("still a sweep", "            self.estimate = pending\n", "", "                self.watchers.drop", "                self.estimate = pending\n                self.watchers.drop")
 
 exercise("high_watermark")
 wrong("Can it fall?", "max(lowest, self.high_watermark.offset)", "lowest")
@@ -220,6 +231,8 @@ wrong("never changes", "if status.outcome is None:\n                " + ASK, "if
 wrong("Is the second asked", ASK, ASK + "                if status.outcome is None:\n                    return False\n")
 wrong("Count the pending partitions only", "error = Error.REQ", "error = status.outcome = Error.REQ")
 right("        response = {}", "        return self.respond({s.key: ProduceResult(s.outcome or Error.REQUEST_TIMED_OUT, s.base_offset) for s in self.statuses})")
+wrong("may be told True", "return self.force_complete()", "return True " + LOOKS_FIRST)
+wrong("Only a try asks", "    def on_complete(self) -> None:", "    def on_complete(self):\n        for status in self.statuses:\n            status.outcome = status.outcome or self.broker.produce_outcome(status.key, status.required_offset)\n        self.answer()\n\n    def answer(self):")
 
 exercise("fetch_bytes")
 wrong("not records", "end.byte - start.byte", "end.offset - start.offset")
@@ -235,9 +248,10 @@ wrong("whatever the segments say", "start.offset < end.offset and start.segment 
 wrong("whatever the segments say", "start.offset < end.offset and ", "")
 wrong("find the new leader", "PartitionError:\n                return self.force_complete()", "PartitionError:\n                continue")
 right("        return total >=…", "            if total >= self.request.min_bytes:\n                return self.force_complete()\n        return False")
+wrong("may be told True", "and self.force_complete()", LOOKS_FIRST)
 
 exercise("fetch_reread")
-wrong("This follower's is 0", "self.request.replica_id is not None", "bool(self.request.replica_id)")
+wrong("a follower's can be 0", "self.request.replica_id is not None", "bool(self.request.replica_id)")
 wrong("and only it", "        self.broker.count_exp", "        self.respond({})\n        self.broker.count_exp")
 wrong("on_complete is what answers", "self.respond(self.broker.read(self.request))", "self.broker.read(self.request)")
 right("self.request.replica_id is not None", "from_follower=isinstance(self.request.replica_id, int)")
@@ -261,6 +275,7 @@ wrong("waits for every partition", "return all(", "return any(")
 wrong("never changes", " - self.results.keys()", "")
 wrong("An error settles", "self.results[key] = DeleteResult(failure.error)", "continue")
 right("all(key in self.results for key in self.targets)", "not set(self.targets) - set(self.results)")
+wrong("may be told True", "and self.force_complete()", LOOKS_FIRST)
 
 exercise("initial_join")
 wrong("Why wait again?", "self.group.arrivals > self.arrivals and ", "")
@@ -275,14 +290,19 @@ wrong("while its join is parked", " and not self.member.awaits_reply", "")
 wrong("was then evicted", "if silent and", "if")
 wrong("was then evicted", "with self.group.lock:", "if True:")
 right("with self.group.lock:", "with self.lock:", "silent = self.member.heartbeats ==", "silent = self.member.heartbeats <=")
+wrong("may be told True", "and self.force_complete()", LOOKS_FIRST)
 
 exercise("chat_poll")
+wrong("may be told True", "and self.force_complete()", LOOKS_FIRST)
 wrong("the room's own list", "Poll(self.rooms.setdefault(room, [])", "Poll(self.rooms.get(room, [])")
 wrong("has not seen", "self.messages[self.after :]", "self.messages[:]")
 wrong("nothing to say yet", "> self.after", ">= self.after")
 right("len(self.messages) > self.after", "bool(self.messages[self.after :])", "[room])", "[('room', room)])", "check_and_complete(room)", "check_and_complete(('room', room))")
 
 exercise("async_bridge")
+wrong("that is polling", "await done.wait()", "while not wait.is_completed: await asyncio.sleep(0)")
+wrong("end its sleep", "await done.wait()", "while not wait.is_completed: await asyncio.sleep(1e-6)")
+wrong("thread for each wait", "await done.wait()", "await asyncio.to_thread(int)")
 wrong("thread-safe wake-up", "lambda: loop.call_soon_threadsafe(done.set)", "done.set")
 wrong("Who completes the operation", "wait.force_complete()", "pass")
 wrong("only stops its timeout", "wait.force_complete()", "wait.cancel()")
@@ -292,6 +312,8 @@ wrong("must do no harm", "asyncio.Event()", "asyncio.Future()", "done.set)", "do
 right("        if not purgatory.try_complete_else_watch(wait, keys):\n            await", "        purgatory.try_complete_else_watch(wait, keys)\n        await", "    finally:\n        wait.force_complete()", "    except asyncio.CancelledError:\n        wait.force_complete()\n        raise")
 
 exercise("bug_stranded_claim")
+wrong("So does force_complete", "return super()", "super()")
+wrong("the late try", "is_completed:\n            return False", "is_completed:\n            return True")
 wrong("never be released", "        if self.is_completed:\n            return False\n", "")
 wrong("never be released", "with self.lock:", "if True:")
 wrong("after on_complete has run", "        if self.is_completed:\n            return False\n", "", "with self.lock:", "if True:", "        self.respond(self.partition.read() if self.has_claim else [])\n        self.give_back()", "        with self.lock:\n            self.respond(self.partition.read() if self.has_claim else [])\n            self.give_back()")
@@ -330,6 +352,7 @@ wrong("that it may be sent", "min(end.byte - start.byte, max_bytes)", "end.byte 
 right("any(status.outcome is None for status in self.statuses)", "None in [status.outcome for status in self.statuses]")
 
 exercise("offset_chain")
+wrong("From which end", "        while earlier", "        if offset_of(chains, earlier) == offsets[i]:\n            earlier = after(chains, head)\n            while after(chains, earlier) != head: earlier = after(chains, earlier)\n        while earlier", "import before", "import after, before")
 wrong("pass an equal offset", "> offsets[i]", ">= offsets[i]")
 wrong("How far back", "while earlier", "if earlier")
 wrong("Is each offset stored", "        set_offset(chains, node, offsets[i])\n", "")
@@ -345,11 +368,14 @@ right("<= offsets[i]", "<= offset_of(chains, head)")
 
 exercise("bug_growing_heap")
 wrong("What causes a sweep", "self.estimate - pending >", "pending >")
-wrong("This sweep would run on every tick", "self.estimate - pending >", "self.watched >")
+wrong("may be all alive", "self.estimate - pending >", "self.watched >")
+wrong("not their entries", "self.estimate - pending >", "self.watched - pending >")
+wrong("not their entries", "            self.estimate = pending\n", "", "drop_completed(key)\n", "drop_completed(key)\n            self.estimate = self.watched\n")
+wrong("may finish later", "self.estimate = pending", "self.estimate = 0")
 wrong("keys left", "self.watchers.drop_completed(key)", "self.watchers.lists[key] = [op for op in self.watchers.lists[key] if not op.is_completed]")
 right("        pending = self…", """\
-        dead = {op for key in self.watchers.sizes() for op in self.watchers.snapshot(key) if op.is_completed} if self.estimate % 100 == 0 or self.purge_interval < 100 else ()
-        if len(dead) > self.purge_interval * 0.9 + 1:
+        dead = {op for key in self.watchers.sizes() for op in self.watchers.snapshot(key) if op.is_completed} if self.watched > self.purge_interval else ()
+        if len(dead) > self.purge_interval:
             for key in self.watchers.sizes():
                 self.watchers.drop_completed(key)""")
 
@@ -366,6 +392,8 @@ wrong("the purge relies on its count", "self.watch(operation, keys)", "[self.wat
 right("        self.timer.add(operation)…", "            self.timer.add(operation)\n            return False")
 
 exercise("bug_lost_watcher")
+wrong("is on no list", "            operations.append(operation)", "        operations.append(operation)\n        with self.lock:\n            self.lists[key] = operations")
+wrong("is on no list", "            operations.append(operation)", "        with self.lock:\n            operations.append(operation)\n            self.lists.setdefault(key, operations)")
 wrong("is on no list", "            operations.append", "        with self.lock:\n            operations.append")
 wrong("is on no list", "        with self.lock:\n            operations = self.lists.setdefault(key, [])\n            operations.append(operation)", "        self.lists.setdefault(key, []).append(operation)")
 wrong("is a leak too", "if not operations:", "if False:")
@@ -378,6 +406,7 @@ wrong("past the readable end", "if start.offset == end.offset:", "if start.offse
 right("            if start.offset == end.offset:\n                continue\n", "", "start.segment != end.segment", "(start.segment < end.segment and start.offset < end.offset)")
 
 exercise("bug_clock_step")
+wrong("reach the caller", "self.wheel.add(self.clocks.monotonic_ms() - self.origin_ms +", "self.take_due()\n        self.wheel.add(self.wheel.now_ms +")
 wrong("the same clock?", "origin_ms = clocks.monotonic_ms()", "origin_ms = clocks.wall_ms()")
 wrong("the same clock?", "now_ms = self.clocks.monotonic_ms()", "now_ms = self.clocks.wall_ms()")
 wrong("Which clock can be set?", "origin_ms = clocks.monotonic_ms()", "origin_ms = clocks.wall_ms()", "now_ms = self.clocks.monotonic_ms()", "now_ms = self.clocks.wall_ms()", "self.clocks.monotonic_ms() - self.origin_ms + timeout_ms", "self.wheel.now_ms + (name == 'B') + timeout_ms")
@@ -407,6 +436,8 @@ exercise("bug_moved_partition")
 FORGET = "        self.forget_partition(key)\n"
 wrong("at 30,000 ms, by its timeout", FORGET, "", POKE, POKE + FORGET)
 wrong("at 500 ms, by its timeout", POKE, "")
+wrong("needs its timeout", POKE, POKE + "        self.produce_purgatory.cancel_for_key(key)\n")
+wrong("can deadlock", FORGET + "…", "        with self.partition(key).lock:\n            self.forget_partition(key)\n            self.after_leadership_lost(key)")
 wrong("never answered", "produce_purgatory.check_and_complete", "produce_purgatory.cancel_for_key")
 right("        self.produce_purgatory.check…", "        self.after_leadership_lost(key)")
 
@@ -423,12 +454,13 @@ wrong("Does the flag matter", "if self.timed_by is not None:", "if self.timed_by
 wrong("waits for that lock", "return self.completed_flag", "with self.lock: return self.completed_flag")
 wrong("AttributeError", "self.timed_by.cancel(self)", "self.timed_by.cancel(self)\n            self.timed_by = None")
 right(OWN_LOCK, "lock or threading.RLock()")
+wrong("not yet timed_by", "self.timed_by is not None", "self.timer_handle is not None")
 
 exercise("watch_and_attempt")
 wrong("not entries", "self.estimate += 1", "self.estimate += len(keys)")
 wrong("of whatever kind", "except Exception", "except OSError")
 wrong("Catch only Exception", "except Exception", "except BaseException")
-wrong("which raised?", "return operation.is_completed", "return False")
+wrong("complete after this error?", "return operation.is_completed", "return False")
 wrong("Was it this try", "return operation.try_complete()", "operation.try_complete()\n            return operation.is_completed")
 wrong("is on no list", "self.watchers.add(key, operation)", "self.watchers.lists.setdefault(key, []).append(operation)")
 wrong("for your caller to do", "self.estimate += 1", "self.estimate += 1\n        self.timer.add(operation)")
@@ -448,6 +480,7 @@ wrong("knows its newest", "        entry.prev, entry.next = self.prev, self", " 
 wrong("cancels have emptied", "    def take_all", "    def __len__(self): return sum(1 for _ in self)\n    def take_all")
 wrong("must define __iter__", "def __iter__", "def walk")
 right("heapq.heappush(self.queue, (expiry_ms, next(self.tie_breaker), bucket))", "self.queue.append((expiry_ms, 0, bucket))\n        self.queue.sort(key=lambda item: item[0])", "heapq.heappop(self.queue)", "self.queue.pop(0)")
+wrong("RecursionError", "\n\nclass BucketQueue", "\n    def __iter__(self, at=None):\n        at = (at or self).next\n        if at is not self:\n            yield at\n            yield from self.__iter__(at)\n\n\nclass BucketQueue")
 
 exercise("kernel_place")
 wrong("use //", "ticks //= SLOTS\n        now", "ticks /= SLOTS\n        now")
@@ -472,7 +505,12 @@ wrong("What did next_wake_ms last tell it?", "self.promised_wake_ms = math.inf i
 wrong("there is no self.wheel", "self.wheel = wheel", "self._w = wheel")
 wrong("Count operations", "+= len(due)", "+= 1")
 wrong("a handle that it gave out", "            operation.timed_by = self\n", "", "        deadline_ms = math.ceil", "        operation.timed_by = self\n        deadline_ms = math.ceil")
-right("            operation.timer_handle = self.wheel.add", "            before = self.wheel.next_wake_ms()\n            operation.timer_handle = self.wheel.add", "deadline_ms < self.promised_wake_ms", "before is None or deadline_ms < before")
+PEEK = "            operation.timer_handle = self.wheel.add", "            before = self.wheel.next_wake_ms()\n            operation.timer_handle = self.wheel.add", "deadline_ms < self.promised_wake_ms"
+right(*PEEK, "before != self.wheel.next_wake_ms()")
+wrong("What was the reaper told?", *PEEK, "before is None or deadline_ms < before")
+wrong("Round only once", "now_ms + operation.timeout_ms)", "now_ms) + math.ceil(operation.timeout_ms)")
+wrong("timed_by to stay set", "self.wheel.cancel(operation.timer_handle)", "self.wheel.cancel(operation.timer_handle)\n            operation.timed_by = None")
+wrong("Which timer must drop it?", "        operation.cancel()\n", "        if operation.timed_by: self.cancel(operation)\n")
 
 exercise("reaper_stop")
 JOIN = "        if self.thread is not None…"
@@ -485,6 +523,7 @@ wrong("cannot join current thread", " and self.thread is not threading.current_t
 wrong("Deadlock", JOIN, "            if self.thread: self.thread.join()")
 wrong("slept on", "            self.stopping = True\n", "", "        if self.thread is not None", "        self.stopping = True\n        if self.thread is not None")
 right("        with self.timer.wakeup:\n            self.stopping = True", "        self.stopping = True\n        with self.timer.wakeup:")
+wrong("Two threads stop one reaper", "self.thread.join()", "self.thread.join()\n            self.thread = None")
 
 exercise("handle_produce")
 wrong("one past the batch's last record", "base_offset + batch.records", "base_offset + 1")

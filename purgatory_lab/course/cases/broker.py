@@ -39,6 +39,10 @@ class _Day:
         )
         self.answers: list[tuple[str, dict[TopicPartition, str]]] = []
         self.sent = 0
+        self.locks: dict[TopicPartition, Any] = {
+            key: partition.lock for key, partition in self.broker.partitions.items()
+        }
+        self.held: list[TopicPartition] = []  # those whose lock was held during an answer
 
     def some_keys(self) -> list[TopicPartition]:
         keys = self.case.some(self.keys, 1)
@@ -53,6 +57,7 @@ class _Day:
 
         def respond(response: Any) -> None:
             self.answers.append((name, {key: _worded(each) for key, each in response.items()}))
+            self.held += [key for key, lock in self.locks.items() if lock.locked()]
 
         self.broker.handle(request, respond)
 
@@ -123,6 +128,8 @@ class _Day:
         for name, response in answers:
             see(f"{name} to get", response, "Each partition has a result of its own.")
         self.answers.clear()
+        ask = "A check runs other requests' code, which takes locks of its own. That can deadlock."
+        see("the partitions locked during an answer to be", self.held[:1], ask)
         counted = dict(broker.expired_produces), dict(broker.expired_fetches)
         see("the expiries counted to be", counted, "Count what was still waiting, and no more.")
 

@@ -140,11 +140,12 @@ class _Life:
         purgatory, see = self.purgatory, self.case.see
         self.see_callbacks()
         reported = {(str(r.args[0]), r.exc_info[0].__name__) for r in self.logged}  # type: ignore[index,union-attr]
-        see("the errors reported to be", sorted(reported), "Any kind of Exception is reported.")
+        ask = "An operation lets its callback's error through. The purgatory reports any kind."
+        see("the errors reported to be", sorted(reported), ask)
         self.logged.clear()
         sizes = purgatory.watchers.sizes()
         lists = {key: [*map(str, purgatory.watchers.snapshot(key))] for key in sizes}
-        ask = "When is a list swept, and is every completed one taken? Any value can be a key."
+        ask = "The dead show in a snapshot until a sweep, which takes them all. Any value is a key."
         see("the watcher lists", lists, ask)
         see("watched to be", purgatory.watched, "It counts every entry, dead or alive.")
         ask = "Each waiting operation has one timeout, however long or short."

@@ -95,9 +95,13 @@ def any_produce(judge: Judge, case: Case) -> None:
         case.tell(f"The partitions would now say {outcomes}. The produce is tried.")
         ask = "An error settles its own partition only. The others still wait, and are still asked."
         case.see("the try to return", operation.try_complete(), ask)
+    if case.one_in(4):
+        outcomes.update(dict.fromkeys(keys, Error.NONE))
+        case.tell("All are committed, but nobody tries the produce.")
     case.tell("Its deadline passes.")
     operation.run()
-    case.see("the responses", responses, "Each partition keeps the first outcome that it got.")
+    ask = "Each partition keeps the first outcome that it got. Only a try asks for one."
+    case.see("the responses", responses, ask)
     case.see("expiries counted for", sorted(counted, key=repr), "Count each that was pending.")
 
 
@@ -117,7 +121,8 @@ def any_bytes(judge: Judge, case: Case) -> None:
     (start, end), max_bytes = _start_and_end(case, rolls=False), case.number(0, 10**6)
     case.tell(f"A fetch reads from {start} to {end}, with a limit of {max_bytes:,}.")
     fetch = judge.parts().replica_manager.fetch_class(FetchRequest([]), [], None, print)  # type: ignore[arg-type]
-    case.see("bytes:", fetch.bytes_available(start, end, max_bytes), "What lies between the two?")
+    ask = "What lies between the two, and how much of that fits the limit?"
+    case.see("bytes:", fetch.bytes_available(start, end, max_bytes), ask)
 
 
 def any_fetch(judge: Judge, case: Case) -> None:
@@ -206,7 +211,8 @@ def any_initial_join(judge: Judge, case: Case) -> None:
     case.tell(f"In a wait of {delay_ms:,} ms, {more} more have come. The budget is {budget_ms:,}.")
     _perhaps_late(case, group, lambda: setattr(group, "arrivals", group.arrivals + more))
     operation.run()
-    case.see("the calls", calls, "The next wait is the last one's length, or what is left.")
+    ask = "Do you compare the arrivals once you hold the lock? Is the next wait as long as fits?"
+    case.see("the calls", calls, ask)
 
 
 def any_heartbeat(judge: Judge, case: Case) -> None:

@@ -75,7 +75,7 @@ def a_wheels_life(judge: Judge, case: Case) -> None:
         case.see("the timers to be in", places, _LEVELS)
         case.see("a size of", len(wheel), "It counts those that have not fired or been cancelled.")
         wake_ms = wheel.next_wake_ms()
-        ask = "Is each bucket queued once for each of its expiries? Is the earliest found?"
+        ask = "A bucket is queued once for each expiry, and leaves when it is due, even if empty."
         case.see("the next wake-up at", wake_ms if wake_ms is None else max(wake_ms, now_ms), ask)
 
 

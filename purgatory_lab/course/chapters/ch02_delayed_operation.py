@@ -12,6 +12,7 @@ from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.exercise import Piece, Track, exercise, on_its_own
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.races import Race
+from purgatory_lab.races.primitives import sleep
 from purgatory_lab.races.scenarios import Probe, event_against_timeout, probe, thread
 
 _TOGETHER = "The data arrives on one thread just as the deadline passes on another."
@@ -37,6 +38,27 @@ def answer_with(operation: Probe, action: Callable[[], object]) -> None:
 
 def broken_socket() -> None:
     raise ConnectionError("the client has gone")
+
+
+def race_a_try(judge: Judge, new_ready_operation: Callable[[], DelayedOperation]) -> None:
+    """A try that finds its condition true can still lose to the timeout."""
+
+    def scenario() -> Race:
+        operation, won = new_ready_operation(), list[bool]()
+
+        def attempt() -> None:
+            with operation.lock:
+                won.append(bool(operation.try_complete()))
+
+        threads = {
+            "handler": thread(("tries it", attempt)),
+            "reaper": thread(("completes it", lambda: won.append(operation.force_complete()))),
+        }
+        problem = "Exactly one thread completed it, and only that one may be told True."
+        return Race(threads, lambda: None if sum(won) == 1 else problem)
+
+    ask = "is_completed can change just after you read it. Return what force_complete returns."
+    judge.race("Its condition holds, and it is tried just as its deadline passes.", scenario, ask)
 
 
 @exercise(
@@ -116,6 +138,11 @@ def check_operation_state(judge: Judge) -> None:
     ask = "That is when a timeout is no longer wanted. Does the flag matter to cancel?"
     judge.expect("timeouts still pending:", purgatory.num_delayed, 0, ask)
 
+    judge.scenario("A timer has set timer_handle, but not yet timed_by, when cancel is called.")
+    operation = Waiting(500)
+    operation.timer_handle = 7
+    operation.cancel()
+
     for name in ("lock", "flag_lock"):
         judge.scenario(f"is_completed and cancel are used while another thread holds self.{name}.")
         operation, _ = _parked(judge)
@@ -140,10 +167,10 @@ def check_operation_state(judge: Judge) -> None:
         DelayedOperation,
         force_complete="""Complete the operation, unless it is complete already.
 
-        Any number of threads call it, perhaps at once. Exactly one wins: it sets
-        `self.completed_flag`, calls `self.cancel()` to drop the timeout, calls
-        `self.on_complete()`, which may raise, and returns True, in that order. The others do
-        nothing and return False.
+        Any number of threads call it, perhaps at once. Exactly one gets True, and only that
+        thread runs `self.on_complete()`. The others get False. `on_complete` may raise, so before
+        it starts, `self.completed_flag` must be set and `self.cancel()` must have dropped the
+        timeout.
 
         `self.flag_lock` is there to guard the flag. It is not re-entrant, all operations share
         it, and `on_complete` may go on to complete another operation.
@@ -253,6 +280,22 @@ def check_timeout_path(judge: Judge) -> None:
 
     ask = "What you read from is_completed may be out of date one line later. What cannot be?"
     judge.race(_TOGETHER, event_against_timeout(judge.parts().operation), ask)
+
+    def during_a_try() -> Race:
+        operation, _ = _parked(judge)
+
+        def attempt() -> None:
+            with operation.lock:
+                sleep(1)
+
+        threads = {
+            "handler": thread(("holds its lock for a long try, which fails", attempt)),
+            "reaper": thread(("the deadline passes", operation.run)),
+        }
+        return Race(threads, lambda: None if operation.answers else "It was never answered.")
+
+    ask = "The timer calls run only once. Does a thread that holds the lock always complete it?"
+    judge.race("The deadline passes while a handler is trying the operation.", during_a_try, ask)
     judge.compare(a_purgatorys_life, 120)
 
 
@@ -336,6 +379,7 @@ def check_try_complete(judge: Judge) -> None:
     judge.scenario("There are no followers.")
     operation = kind(1000, {}, responses.append)
     judge.expect("the try to return", operation.try_complete(), True, "Whom would it wait for?")
+    race_a_try(judge, lambda: kind(1000, {"a": 1000}, responses.append))
     judge.compare(_any_followers)
 
 

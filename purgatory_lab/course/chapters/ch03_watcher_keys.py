@@ -97,34 +97,35 @@ def check_watcher_lists(judge: Judge) -> None:
     ask = "An empty list for each key ever used is a leak too."
     judge.expect("list sizes", watchers.sizes(), {KEY: 2}, ask)
 
-    for rival in ("drops the completed", "adds another", "reads the sizes"):
+    drops, adds = "drops the completed", "adds another"
+    for rival in [drops], [adds], ["reads the sizes"], [drops, adds]:
         _race_an_add(judge, watchers_class, rival)
 
-    def look_against_sweep() -> Race:
+    def against_a_sweep(text: str, method: str) -> Race:
         watchers, done = watchers_class(), Probe()
         watchers.add(KEY, done)
         done.force_complete()
-        handler = thread(("takes a snapshot", lambda: watchers.snapshot(KEY)))
+        handler = thread((text, lambda: getattr(watchers, method)(KEY)))
         reaper = thread(("drops the completed", lambda: watchers.drop_completed(KEY)))
         return Race({"handler": handler, "reaper": reaper}, lambda: None)
 
-    judge.race(
-        "One thread takes a snapshot while another drops the completed.", look_against_sweep, ""
-    )
+    for text, method in ("takes a snapshot", "snapshot"), (drops, "drop_completed"):
+        race = partial(against_a_sweep, text, method)
+        judge.race(f"One thread {text} while another {drops}.", race, "")
     judge.compare(a_purgatorys_life, 120)
 
 
-def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -> None:
+def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: list[str]) -> None:
     def scenario() -> Race:
         watchers, done, fetch, other = watchers_class(), Probe(), Probe(), Probe()
-        watchers.add(KEY if rival == "drops the completed" else "orders-1", done)
+        watchers.add(KEY if "drops the completed" in rival else "orders-1", done)
         done.force_complete()
         actions = {
             "drops the completed": lambda: watchers.drop_completed(KEY),
             "adds another": lambda: watchers.add(KEY, other),
             "reads the sizes": watchers.sizes,
         }
-        added = {fetch, other} if rival == "adds another" else {fetch}
+        added = {fetch, other} if "adds another" in rival else {fetch}
 
         def verdict() -> str | None:
             if added <= set(watchers.snapshot(KEY)):
@@ -132,11 +133,13 @@ def _race_an_add(judge: Judge, watchers_class: type[WatcherLists], rival: str) -
             return "An operation was added, but is on no list. No event will ever find it."
 
         handler = thread(("adds a fetch", lambda: watchers.add(KEY, fetch)))
-        return Race({"handler": handler, "other thread": thread((rival, actions[rival]))}, verdict)
+        second = thread(*((name, actions[name]) for name in rival))
+        return Race({"handler": handler, "other thread": second}, verdict)
 
     ask = "Is the whole of each method under self.lock?"
-    library = [WatcherLists.sizes] if rival == "reads the sizes" else []
-    judge.race(f"One thread adds an operation while another {rival}.", scenario, ask, *library)
+    library = [WatcherLists.sizes] if "reads the sizes" in rival else []
+    text = f"One thread adds an operation while another {', and then '.join(rival)}."
+    judge.race(text, scenario, ask, *library)
 
 
 @exercise(

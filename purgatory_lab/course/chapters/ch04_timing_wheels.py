@@ -177,6 +177,9 @@ def _check_ring(judge: Judge) -> None:
         bucket.append(Entry(5, number))
     judge.lines_run(lambda: bucket.append(Entry(5, "a")), 40, "The bucket knows its newest.")
 
+    judge.scenario("A bucket that holds 1,001 entries is walked.")
+    judge.expect("entries met:", len(list(itertools.islice(bucket, 2000))), 1001)
+
 
 def _check_queue(judge: Judge) -> None:
     judge.scenario("Nothing is queued.")
@@ -333,6 +336,13 @@ def check_wheel_cancel(judge: Judge) -> None:
     judge.expect("it to return", wheel.cancel(entries["a"]), False)
     judge.expect("a size of", len(wheel), 0)
 
+    judge.scenario("Three times over, a timer for 5 ms is added and cancelled.")
+    wheel = _wheel(judge)
+    for _ in range(3):
+        wheel.cancel(wheel.add(5, "a"))
+    ask = "A bucket stays queued when it is emptied, and its expiry_ms says so. Leave it alone."
+    judge.expect("buckets in the queue:", len(wheel.queue), 1, ask)
+
     judge.scenario("The middle one of 1,000 timers in a bucket is cancelled.")
     middle = [wheel.add(30_000, n) for n in range(1000)][500]
     judge.lines_run(lambda: wheel.cancel(middle), 40, "The entry knows its neighbours.")
@@ -395,6 +405,12 @@ def check_wheel_advance(judge: Judge) -> None:
         wheel.add(deadline_ms, deadline_ms)
     ask = "Is every due bucket emptied? What is self.now_ms while its entries are placed?"
     judge.expect("it to return", wheel.advance(1000), [21, 30, 39, 450], ask)
+
+    judge.scenario("Two timers are due at 5 ms. Like operations, their tasks cannot be compared.")
+    wheel = _wheel(judge)
+    for _ in range(2):
+        wheel.add(5, object())
+    judge.expect("tasks returned by advance(5):", len(wheel.advance(5)), 2)
 
     judge.scenario("One timer is due in an hour, and the wheel jumps there.")
     wheel.add(3_600_000, "a")

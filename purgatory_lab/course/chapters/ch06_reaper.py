@@ -73,6 +73,20 @@ def check_advance_clock(judge: Judge) -> None:
     purgatory.advance_clock()
     judge.expect("answers to b:", b.answers, 1, "b has left the timer. Who else will answer it?")
     judge.expect("errors reported:", len(logged), 1, "An error that nobody sees cannot be mended.")
+
+    def against_an_event() -> Race:
+        purgatory, clock = judge.purgatory()
+        (fetch,), won = park_all(purgatory, "a"), list[bool]()
+        clock.advance(500)
+        threads = {
+            "reaper": thread(("advances the clock", purgatory.advance_clock)),
+            "handler": thread(("completes it", lambda: won.append(fetch.force_complete()))),
+        }
+        both = "The event won and answered it, yet on_expiration ran too."
+        return Race(threads, lambda: both if won[0] and "on_expiration" in fetch.calls else None)
+
+    ask = "Which method is the whole of the timeout path?"
+    judge.race("An event completes a fetch just as it comes due.", against_an_event, ask)
     judge.compare(a_purgatorys_life, 120)
 
 
@@ -151,6 +165,15 @@ def check_reaper_loop(judge: Judge) -> None:
     ask = "Its deadline had passed when the callback ended. Why sleep?"
     judge.expect("its answer at (ms)", fetch.answered_ms, 110, ask)
 
+    judge.scenario("At 0 ms a timeout's callback parks a fetch, which is due at once.")
+    shift, fetch = ReaperAndHandler(judge.parts(), None), Probe(0)
+    shift.purgatory.timer.add(first := Probe(0))
+    answer_with(first, lambda: shift.purgatory.timer.add(fetch))
+    judge.play(shift.threads)
+    ask = "next_wake_ms() returned 0. Is that the same as None?"
+    at_ms = fetch.answered_ms
+    judge.require(at_ms is not None and at_ms <= 1, "its answer at 0 ms", f"{at_ms} ms", ask)
+
     judge.race(
         "A fetch is parked just as the reaper goes to sleep.",
         park_against_sleep(judge.parts().purgatory.reaper_class),
@@ -189,7 +212,10 @@ def check_reaper_loop(judge: Judge) -> None:
         The reaper sleeps on `wakeup`, until the time that `next_wake_ms` last gave it. Wake it
         if that would be too late for this operation, and let it sleep if not.
         """,
-        cancel="""Drop the operation's timeout. It may have fired or been dropped already.""",
+        cancel="""Drop the operation's timeout. It may have fired or been dropped already.
+
+        Leave `timed_by` as it is: another thread may have tested it, and be about to use it.
+        """,
         take_due="""Remove and return the operations whose time is up, earliest first.""",
         next_wake_ms="""Tell the reaper when the wheel next needs it, or None for never.""",
         __len__="""How many timeouts have neither fired nor been dropped.""",
@@ -314,6 +340,13 @@ def check_purge_rule(judge: Judge) -> None:
     judge.scenario("The interval is 3, and 10 operations finish between two looks.")
     operations += park_all(purgatory, "abcde", KEY, "orders-1")
     finish(10, 0, "That is more than the interval.")
+
+    judge.scenario("The interval is 3. A check of their key completes 5, and leaves no list.")
+    for operation in park_all(purgatory, "abcde"):
+        operation.ready = True
+    purgatory.check_and_complete(KEY)
+    purgatory.purge_if_due()
+    judge.expect("an estimate of", purgatory.estimate, 0, "A sweep of no lists is still a sweep.")
     judge.compare(a_purgatorys_life, 120)
 
 
@@ -392,6 +425,15 @@ def check_reaper_stop(judge: Judge) -> None:
     ask = "Wait for as long as it takes, whoever set the flag."
     text = "A callback has stopped the reaper, but its thread lasts another hour. stop is called."
     judge.race(text, lambda: running(50, 3_600_000, stopping=True), ask)
+
+    def two_closers() -> Race:
+        reaper = judge.purgatory()[0].reaper
+        reaper.thread = ended = _RaceThread()
+        ended.ended.set()
+        stop = thread(("stops it", reaper.stop))
+        return Race({"closer": stop, "second closer": stop}, lambda: None)
+
+    judge.race("Two threads stop one reaper.", two_closers, "")
 
     judge.scenario("A timeout's callback closes the purgatory, on the reaper's own thread.")
     reaper = judge.purgatory()[0].reaper

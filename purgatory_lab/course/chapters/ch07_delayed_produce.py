@@ -13,6 +13,7 @@ from purgatory_lab.broker.log import Stamp
 from purgatory_lab.broker.partition import Follower, Partition
 from purgatory_lab.course.cases.broker import a_brokers_day
 from purgatory_lab.course.cases.rules import any_high_watermark, any_produce, any_produce_outcome
+from purgatory_lab.course.chapters.ch02_delayed_operation import race_a_try
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story, take_parked
 from purgatory_lab.course.exercise import Piece, Track, exercise
@@ -217,6 +218,14 @@ def check_delayed_produce(judge: Judge) -> None:
     results += [operation.try_complete(), operation.try_complete()]
     ask = "Return what force_complete returns."
     judge.expect("the tries to return", results, [False, True, False], ask)
+
+    def committed() -> DelayedProduce:
+        (story := Story(judge.parts())).produce(P0)
+        operation: DelayedProduce = take_parked(story.broker.produce_purgatory, P0)
+        story.replicate(P0)
+        return operation
+
+    race_a_try(judge, committed)
     judge.compare(any_produce)
     judge.compare(a_brokers_day, 150)
 

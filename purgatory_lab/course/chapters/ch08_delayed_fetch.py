@@ -6,6 +6,7 @@ from purgatory_lab.broker import Batch, Error, FetchRequest, Log, Position, Repl
 from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
 from purgatory_lab.course.cases.broker import a_brokers_day
 from purgatory_lab.course.cases.rules import any_bytes, any_fetch
+from purgatory_lab.course.chapters.ch02_delayed_operation import race_a_try
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story, take_parked
 from purgatory_lab.course.exercise import Piece, exercise
@@ -105,6 +106,13 @@ def check_fetch_exits(judge: Judge) -> None:
     results += [operation.try_complete(), operation.try_complete()]
     ask = "Return what force_complete returns."
     judge.expect("the tries to return", results, [False, True, False], ask)
+
+    def with_its_data() -> Any:
+        operation = _parked_fetch(story := Story(judge.parts()))
+        story.commit(P0)
+        return operation
+
+    race_a_try(judge, with_its_data)
     judge.compare(any_fetch, 400)
     judge.compare(a_brokers_day, 150)
 
@@ -231,7 +239,7 @@ def check_fetch_reread(judge: Judge) -> None:
         ask = "A timeout is no error for a fetch. It carries whatever there is."
         judge.expect("the errors", reply.errors, {P0: Error.NONE}, ask)
         judge.expect("bytes in the response:", reply.response[P0].size_bytes, 100, ask)
-        ask = "A consumer's replica_id is None. This follower's is 0."
+        ask = "Count every expiry. A consumer's replica_id is None, and a follower's can be 0."
         judge.expect("expiries counted:", dict(story.broker.expired_fetches), {who: 1}, ask)
     judge.compare(a_brokers_day, 150)
 

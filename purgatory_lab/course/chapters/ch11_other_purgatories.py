@@ -10,6 +10,7 @@ from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords
 from purgatory_lab.broker.delayed_group import DelayedHeartbeat, InitialDelayedJoin
 from purgatory_lab.broker.group import JoinRequest, JoinResult
 from purgatory_lab.course.cases.rules import any_deletion, any_heartbeat, any_initial_join
+from purgatory_lab.course.chapters.ch02_delayed_operation import race_a_try
 from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
 from purgatory_lab.course.checker.story import P0, P1, Story
@@ -82,6 +83,14 @@ def check_delayed_delete(judge: Judge) -> None:
     moved = {P1: DeleteResult(Error.NOT_LEADER_OR_FOLLOWER)}
     judge.expect("answers:", answers, [moved], "An error settles a partition too.")
     judge.expect("the tries to return", results, [True, False], "Return what force_complete does.")
+
+    def settled() -> DelayedOperation:
+        (story := Story(judge.parts())).commit(P0)
+        story.broker.delete_records({P0: 1}, 1000, answers.append)
+        story.broker.forget_partition(P0)
+        return _newest(story.broker.delete_purgatory, P0)
+
+    race_a_try(judge, settled)
     judge.compare(any_deletion)
 
 
@@ -130,9 +139,10 @@ def _newest(purgatory: Any, key: object) -> DelayedOperation:
         InitialDelayedJoin,
         on_complete="""`self.delay_ms` has passed. Wait again, or let the group start.
 
-        The reaper calls it, holding no lock: hold `self.group.lock`. Wait again only if a member
-        has come meanwhile, and some of `self.budget_ms` is left. The new wait is as long as the
-        last, or as the budget if that is less, and comes out of the budget.
+        The reaper calls it, holding no lock. `self.group.lock` guards the group, and a member may
+        be joining at this moment. A group starts after a whole wait with no newcomer, or when its
+        time is up: all further waits together may last `self.budget_ms`. Each is as long as this
+        one, if that fits.
 
             self.group.arrivals   how many members have ever joined the group
             self.arrivals         what that was when this wait began
@@ -283,6 +293,13 @@ def check_delayed_heartbeat(judge: Judge) -> None:
 
     ask = "Do you look at the count again, and evict, under one hold of the group's lock?"
     judge.race("A heartbeat arrives just as the session ends.", scenario, ask)
+
+    def heard_from() -> DelayedOperation:
+        (member_id,) = (room := _Room(judge)).settle(1)
+        room.coordinator.groups["g"].members[member_id].heartbeats += 1
+        return _newest(room.coordinator.heartbeat_purgatory, member_id)
+
+    race_a_try(judge, heard_from)
     judge.compare(any_heartbeat)
 
 
@@ -357,8 +374,17 @@ def check_chat_poll(judge: Judge) -> None:
     chat.post("lobby", "c")
     chat.poll("lobby", 1, 500, lobby.append)
     chat.poll("lobby", 4, 500, lobby.append)
-    judge.expect("answers:", lobby, [["b", "c"]], "Send only what the client has not seen.")
+    ask = "Send only what the client has not seen. If there is none of that, wait."
+    judge.expect("answers:", lobby, [["b", "c"]], ask)
     judge.expect("polls waiting:", chat.purgatory.num_delayed, 1, "Who completes the first?")
+
+    def with_news() -> DelayedOperation:
+        chat, _ = _new_chat(judge)
+        chat.poll("lobby", 0, 500, lobby.append)
+        chat.rooms.setdefault("lobby", []).append("a")
+        return _newest(chat.purgatory, next(iter(chat.purgatory.watchers.sizes())))
+
+    race_a_try(judge, with_news)
 
     def poll_against_post() -> Race:
         chat, answers = _new_chat(judge)[0], list[list[str]]()
@@ -396,5 +422,5 @@ def _any_chat(judge: Judge, case: Case) -> None:
             case.tell(f"{(wait_ms := case.pick(500, 100, 30_000)):,} ms pass.")
             clock.advance(wait_ms)
         chat.purgatory.advance_clock()
-        ask = "Each poll has its own room, its own place in it, and its own timeout."
+        ask = "Each poll has its own room, place and timeout, and gets a list of its own."
         case.see("the answers so far to be", copy.deepcopy(answers), ask)

@@ -16,7 +16,14 @@ _KEYS = "lobby", "news"
 
 class _Loop(asyncio.SelectorEventLoop):
     is_another_threads_turn = False
-    unsafe_calls = 0
+    unsafe_calls = threads_asked_for = 0
+
+    def time(self) -> float:
+        return 0
+
+    def run_in_executor(self, *args: Any) -> Any:  # type: ignore[override]
+        self.threads_asked_for += 1
+        return self.create_future()
 
     def call_soon(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         self.unsafe_calls += self.is_another_threads_turn
@@ -36,6 +43,8 @@ class _Service:
         keys, test = list(_KEYS), condition or (lambda: self.messages)
         task = self.loop.create_task(self.judge.answer(self.purgatory, keys, test, timeout_ms))
         self.turn()
+        ask = "That is chapter 1's thread for each wait. What can a task sleep on without one?"
+        self.judge.require(not self.loop.threads_asked_for, "no thread", "it asks for one", ask)
         if task.done() and not condition:
             task.result()
         return task
@@ -102,8 +111,8 @@ def _service(judge: Judge, text: str) -> Iterator[_Service]:
         wait_until="""Wait until `condition()` holds, and return True, or until the timeout: False.
 
         A task on an event loop awaits it. Any thread may check a key, and the purgatory's reaper
-        brings the timeout. The loop must never be blocked. If the task is cancelled, it stays
-        cancelled, and nothing stays parked.
+        brings the timeout. The task sleeps until then, and never blocks the loop. If it is
+        cancelled, it stays cancelled, and nothing stays parked.
 
             Until(condition, timeout_ms, wake)   an operation. Whoever completes it calls `wake()`
             its .result()                        what to return, once it has completed
@@ -123,8 +132,9 @@ def check_async_bridge(judge: Judge) -> None:
         task = it.poll()
         it.expect(task, "is still waiting", "There is no message yet.")
         judge.expect("entries on the lists:", it.purgatory.watched, 2, "Park it on every key.")
+        judge.lines_run(it.turn, 5, "Nothing has happened, so that is polling. Who can wake it?")
         it.post()
-        it.expect(task, "returns True", "Who wakes it, and what does it return?")
+        it.expect(task, "returns True", "Does `wake` end its sleep? What does it return?")
 
     with _service(judge, "The message is there already.") as it:
         it.messages.append("hello")

@@ -20,7 +20,7 @@ from purgatory_lab.course.chapters.ch06_reaper import check_reaper_loop
 from purgatory_lab.course.chapters.ch08_delayed_fetch import check_fetch_exits
 from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import Judge
-from purgatory_lab.course.checker.story import P0
+from purgatory_lab.course.checker.story import P0, P1, TIMEOUT, Story
 from purgatory_lab.course.exercise import Track, exercise, flawed
 from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import Reaper
@@ -85,7 +85,7 @@ def check_bug_growing_heap(judge: Judge) -> None:
     for _ in range(10):
         waiting.pop().force_complete()
         purgatory.advance_clock()
-    ask = "Long lists are not the trouble if they are alive. This sweep would run on every tick."
+    ask = "Sweep only when more than the interval have finished. A long list may be all alive."
     judge.expect("lists swept:", len(swept), 0, ask)
 
     judge.scenario("The interval is 10. With 189 fetches still parked, an 11th finishes.")
@@ -100,23 +100,36 @@ def _any_endings(judge: Judge, case: Case) -> None:
     interval, ending = case.pick(10, 25, 40), case.pick("time out", "are completed by hand")
     keys, live = case.some(("orders-0", 0, "", None, ("logs", 2)), 1), case.number(0, 60)
     case.tell(
-        f"The interval is {interval}, and {live} fetches stay parked. {3 * interval} more park on "
-        f"{keys} and {ending}, one by one."
+        f"The interval is {interval}, and {live} fetches are parked on {keys}. {3 * interval} more "
+        f"park there and {ending}, one by one. Then the first {live} finish, one by one."
     )
     purgatory, clock = judge.purgatory(interval)
-    for _ in range(live):
-        purgatory.try_complete_else_watch(Probe(10**9), ["live"])
-    most = 0
-    for _ in range(3 * interval):
-        purgatory.try_complete_else_watch(fetch := Probe(1), keys)
-        if ending != "time out":
+    waiting = [Probe(10**9) for _ in range(live)]
+    for fetch in waiting:
+        purgatory.try_complete_else_watch(fetch, keys)
+
+    def most_dead() -> int:
+        return max(sum(op.is_completed for op in purgatory.watchers.snapshot(k)) for k in keys)
+
+    def finish(fetch: Probe, by_hand: bool) -> None:
+        before = most_dead()
+        if by_hand:
             fetch.force_complete()
         clock.advance(1)
         purgatory.advance_clock()
-        most = max(most, (purgatory.watched - live) // len(keys))
-    ask = "Is every list swept, each time that enough have finished? Any value can be a key."
-    case.see("the dead to stay within twice the interval:", most <= 2 * interval, ask)
-    case.see("live fetches on their list:", len(purgatory.watchers.snapshot("live")))
+        dead = most_dead()
+        ask = "Count operations, and not their entries. What does a sweep do to your count?"
+        is_early = dead < before < interval
+        judge.require(not is_early, "no sweep yet", f"one, when {before + 1} had finished", ask)
+        ask = "Is every list swept, each time? Those that outlive a sweep may finish later."
+        judge.require(dead <= 2 * interval, "a sweep by now", f"{dead} dead on one list", ask)
+
+    for _ in range(3 * interval):
+        purgatory.try_complete_else_watch(fetch := Probe(1), keys)
+        finish(fetch, by_hand=ending != "time out")
+    case.see("live fetches on a list:", len({*waiting} & {*purgatory.watchers.snapshot(keys[0])}))
+    for fetch in waiting:
+        finish(fetch, by_hand=True)
 
 
 MAX_SLEEP_S = 0.2
@@ -325,7 +338,10 @@ def _any_dates(judge: Judge, case: Case) -> None:
         timeouts.add(f"op{step}", timeout_ms)
         clocks.step_ms += step_ms
         clocks.elapsed_ms += wait_ms
-        case.see("these to be due:", sorted(timeouts.take_due()), "Which clock can be set?")
+        if not case.one_in(3):
+            case.tell("take_due is called.")
+            ask = "Which clock can be set? Does every name that leaves the wheel reach the caller?"
+            case.see("these to be due:", sorted(timeouts.take_due()), ask)
 
 
 class PoliteCheck(part_of.DelayedOperationPurgatory):
@@ -438,6 +454,13 @@ def check_bug_moved_partition(judge: Judge) -> None:
         ask = "Was its purgatory checked, once the partition had gone?"
         story.expect(judge, replies[waiter], 100, "by the move", ask)
         judge.expect("the errors", replies[waiter].errors, {P0: Error.NOT_LEADER_OR_FOLLOWER})
+
+    judge.scenario("A produce waits for two partitions. One is moved away, and the other is stuck.")
+    story = Story(judge.parts())
+    reply = story.produce(P0, P1)
+    story.event(f"{P0!r} is moved to other brokers", "by the move")
+    story.broker.stop_replica(P0)
+    story.expect(judge, reply, 30_000, TIMEOUT, "It still waits for one, so it needs its timeout.")
     judge.compare(a_brokers_day, 150)
 
 
@@ -504,8 +527,10 @@ def check_bug_stranded_claim(judge: Judge) -> None:
     purgatory.check_and_complete("jobs")
     judge.expect("answers, and claims, meanwhile:", (answers, partition.claims), ([], 1))
     partition.claims = 0
-    purgatory.check_and_complete("jobs")
+    completed = purgatory.check_and_complete("jobs")
     judge.expect("answers, and claims, afterwards:", (answers, partition.claims), ([["a job"]], 0))
+    returns = "A try returns True only if it was this call that completed the fetch."
+    judge.expect("that check to count", completed, 1, f"{returns} So does force_complete.")
 
     judge.scenario("A record comes. The fetch times out. A handler that was on its way tries it.")
     partition, answers = incidents.SharedPartition(), []
@@ -513,9 +538,10 @@ def check_bug_stranded_claim(judge: Judge) -> None:
     partition.records = ["a job"]
     fetch.run()
     with fetch.lock:
-        fetch.try_complete()
+        has_won = fetch.try_complete()
     ask = "A claim that is taken after on_complete has run will never be released."
     judge.expect("answers, and claims:", (len(answers), partition.claims), (1, 0), ask)
+    judge.expect("the late try to return", bool(has_won), False, returns)
 
     for records, event in (["a job"], "A record arrives"), ([], "Its key is checked, in vain,"):
         ask = "Can on_complete run in the middle of a try?"

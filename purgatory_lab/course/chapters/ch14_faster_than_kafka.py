@@ -1,7 +1,7 @@
 """Chapter 14. As in chapter 5, a kernel is judged as plain Python, and only then compiled."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from purgatory_lab.course.checker.generating import Case
 from purgatory_lab.course.checker.judge import COMPILE_LIMIT_S, Judge
@@ -9,9 +9,6 @@ from purgatory_lab.course.exercise import Piece, exercise
 from purgatory_lab.offsets import chains
 from purgatory_lab.offsets.kernels import OffsetKernels, chain_waits, release_reached
 from purgatory_lab.timers.nodes import node_of
-
-if TYPE_CHECKING:
-    pass
 
 _KEYS, _FAR_MS = 3, 30_000
 
@@ -164,9 +161,10 @@ def _chaining(judge: Judge, new_waits: NewWaits) -> None:
 
 
 def _chaining_is_quick(judge: Judge, new_waits: NewWaits) -> None:
-    waits = new_waits("200 waits are on one key. One more is parked, for the highest offset yet.")
+    waits = new_waits("Waits for 1 to 200 are on one key. Two more are parked, for 200 and 201.")
     waits.park(*((0, offset) for offset in range(1, 201)))
-    judge.lines_run(lambda: waits.park((0, 201)), 60, "From which end of the ring do you walk?")
+    ask = "From which end of the ring do you walk?"
+    judge.lines_run(lambda: waits.park((0, 200), (0, 201)), 100, ask)
 
 
 @exercise(
@@ -223,9 +221,10 @@ def _releasing(judge: Judge, new_waits: NewWaits) -> None:
     ask = "One count runs through the whole batch."
     judge.expect("it to release", waits.reach((0, 7), (2, 7)), ["4", "6"], ask)
 
-    waits = new_waits("A key reaches 7. Then comes late news that it has reached 4.")
+    waits = new_waits("A key with no waits reaches 7. Then comes late news that it has reached 4.")
     waits.reach((0, 7), (0, 4))
-    judge.expect("the key's offset to be", waits.offset(0), 7, "Can an offset go back?")
+    ask = "Can an offset go back?" if waits.offset(0) else "Store it, even if the ring is empty."
+    judge.expect("the key's offset to be", waits.offset(0), 7, ask)
 
     waits = new_waits("A wait for 3 is cancelled. A wait for 6 gets its node, and 6 is reached.")
     waits.purgatory.cancel(waits.park((0, 3)))

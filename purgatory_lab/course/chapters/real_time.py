@@ -1,11 +1,12 @@
 """A reaper beside a handler, in virtual time. Chapters 6 and 13 judge and show reapers with it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from purgatory_lab.broker import Parts
 from purgatory_lab.races.primitives import RaceClock, now_ms, sleep
 from purgatory_lab.races.scenarios import Probe
-from purgatory_lab.timers import HeapTimer
+from purgatory_lab.timers import HeapTimer, WheelTimer
 
 
 @dataclass
@@ -17,11 +18,12 @@ class ReaperAndHandler:
     parks_at_ms: float = 0
     stops_at_ms: int = 900
     give_up_after: int = 100
+    timer: type[HeapTimer[Any] | WheelTimer[Any]] = HeapTimer
     looks_ms: list[float] = field(default_factory=list)
     returned_ms: float = -1
 
     def __post_init__(self) -> None:
-        self.purgatory = self.parts.purgatory("Fetch", clock=RaceClock(), timer=HeapTimer)
+        self.purgatory = self.parts.purgatory("Fetch", clock=RaceClock(), timer=self.timer)
         self.reaper = self.parts.purgatory.reaper_class(
             self.purgatory.clock, self.purgatory.timer, self._advance_clock
         )

@@ -1,5 +1,6 @@
 """The scenarios for chapter 6's system_timer."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,7 @@ from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.races import Race
 from purgatory_lab.races.primitives import Condition, sleep
 from purgatory_lab.races.scenarios import Probe, park_against_sleep, thread
-from purgatory_lab.timers import HeapTimer, ManualClock
+from purgatory_lab.timers import HeapTimer, ManualClock, WheelTimer
 
 
 class _FussyWheel(HeapTimer[DelayedOperation]):
@@ -98,6 +99,8 @@ def check_alone(judge: Judge) -> None:
         a.cancel()
         ask = "Does the operation know which timer to ask? And the first handle can be 0."
         judge.expect("a length of", len(timer), 1, ask)
+        ask = "Another thread may be between its test of timed_by and its use."
+        judge.require(a.timed_by is not None, "timed_by to stay set", "it is None", ask)
     clock.advance(10)
     judge.expect("take_due() to return", timer.take_due(), [b])
     b.cancel()
@@ -111,7 +114,11 @@ def check_alone(judge: Judge) -> None:
     ask = "The first timeout is still in the wheel, and nothing has its handle any more."
     judge.expect("take_due() at 10 ms to return", purgatory.timer.take_due(), [], ask)
 
-    for start_ms, timeout_ms in (0.25, 20), (0.75, 20), (0, 20.25), (0.5, 19.75):
+    judge.scenario("An operation that is in one timer is added to another.")
+    _purgatory(judge)[0].timer.add(a)
+    judge.expect("the first timer's length:", len(purgatory.timer), 0, "Which timer must drop it?")
+
+    for start_ms, timeout_ms in (0.25, 20), (0.75, 20), (0, 20.25), (0.5, 19.75), (0.25, 20.5):
         due_ms = start_ms + timeout_ms
         judge.scenario(f"At {start_ms} ms, an operation is added for {timeout_ms} ms.")
         purgatory, clock = _purgatory(judge)
@@ -122,10 +129,9 @@ def check_alone(judge: Judge) -> None:
         judge.expect(
             f"take_due() at {due_ms - 0.125} ms to return", purgatory.timer.take_due(), [], ask
         )
-        clock.advance(2)
-        judge.expect(
-            "take_due() 2 ms later to return", purgatory.timer.take_due(), [operation], ask
-        )
+        clock.advance(math.ceil(due_ms) - clock.now_ms)
+        what = f"take_due() at {math.ceil(due_ms)} ms to return"
+        judge.expect(what, purgatory.timer.take_due(), [operation], f"{ask} Round only once.")
 
     judge.scenario("An operation is added and cancelled while its own lock is held.")
     a.lock = threading.Lock()
@@ -153,6 +159,22 @@ def check_with_threads(judge: Judge) -> None:
         judge.play(both.threads)
         ask = "Who wakes the reaper? What did next_wake_ms last tell it?"
         judge.expect("its answer at (ms)", fetch.answered_ms, 70, ask)
+
+    judge.scenario(
+        "On chapter 4's wheel, the reaper is asleep until 440 ms. At 390 ms a fetch parks for "
+        "400 ms, in a bucket that is due at 400. Then another parks for 30 ms."
+    )
+    both = ReaperAndHandler(judge.parts(), Probe(150), parks_at_ms=300, timer=WheelTimer)
+    fetch = Probe(30)
+
+    def park_two() -> None:
+        sleep(0.39)
+        for operation in Probe(400), fetch:
+            both.purgatory.try_complete_else_watch(operation, [KEY])
+
+    judge.play({**both.threads, "second handler": park_two})
+    ask = "The wheel's next wake-up has changed since the reaper asked. What was the reaper told?"
+    judge.expect("its answer at (ms)", fetch.answered_ms, 420, ask)
 
     judge.scenario("The reaper is asleep until 150 ms. Forty fetches park, each for 30 s.")
     both = ReaperAndHandler(judge.parts(), Probe(150), stops_at_ms=100)
