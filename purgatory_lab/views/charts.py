@@ -37,7 +37,7 @@ def lines(
 
     picture = Picture(290, title)
     picture.alt = f"{title}. Line chart of {y_label} against {x_label}, for: {'; '.join(series)}."
-    axes = picture.axes(90, 58, 780, 182, x_label, y_label)
+    axes = picture.axes(120, 58, 750, 182, x_label, y_label)
     for (name, values), (colour, marker) in zip(series.items(), _SERIES, strict=False):
         axes.plot(x, values, color=colour, marker=marker if len(x) < 30 else "", lw=2, label=name)
         if log:
@@ -55,5 +55,5 @@ def lines(
         axes.set_ylim(bottom=0)
     axes.grid(axis="y", color=RULE, lw=0.5)
     if len(series) > 1:
-        picture.legend(list(axes.lines), 30, 90)
+        picture.legend(list(axes.lines), 30, 120)
     return picture
