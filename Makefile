@@ -1,5 +1,5 @@
 PYTHON ?= python3
-TASKS := lab explain test test-slow lint notebooks mutants bench conformance site bundle hub
+TASKS := lab explain test test-slow lint notebooks mutants bench conformance site bundle
 
 .PHONY: $(TASKS)
 $(TASKS):

@@ -22,8 +22,8 @@ PYTHON = str(SCRIPTS / ("python.exe" if os.name == "nt" else "python"))
 
 _PYTEST = ["-m", "pytest", "-n", "auto", "--maxprocesses", "4", "--dist", "loadgroup"]
 TASKS = {
-    "lab": [["-m", "purgatory_lab", "start"]],
-    "explain": [["-m", "purgatory_lab", "explain"]],
+    "lab": [["-P", "-m", "purgatory_lab", "start"]],
+    "explain": [["-P", "-m", "purgatory_lab", "explain"]],
     "test": [_PYTEST],
     "test-slow": [[*_PYTEST, "-m", "slow"]],
     "lint": [
@@ -38,7 +38,6 @@ TASKS = {
     "bench": [["-m", "tools.benchmarks"]],
     "site": [["-m", "tools.site"]],
     "bundle": [["-m", "tools.bundle"]],
-    "hub": [["-m", "jupyterhub", "--config", "deploy/jupyterhub_config.py"]],
 }
 # Each set of extras is the start of the next, so a larger install also serves a smaller need.
 _EXTRAS = {"lab": "", "explain": "", "test": "dev", "lint": "dev", "notebooks": "dev"}
@@ -60,20 +59,52 @@ def this_platform() -> str:
     return f"macosx-{platform.machine()}" if name.startswith("macosx") else name
 
 
-def run(*command: str, folder: Path = ROOT) -> None:
-    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
-    status = subprocess.call(command, cwd=folder, env={**os.environ, "PATH": path})
+def environment() -> dict[str, str]:
+    """.venv is complete, so the paths of another Python can only do harm."""
+    kept = {k: v for k, v in os.environ.items() if k not in ("PYTHONHOME", "PYTHONPATH")}
+    return {**kept, "PATH": os.pathsep.join([str(SCRIPTS), *os.get_exec_path()])}
+
+
+def run(*command: str, folder: Path = ROOT, **variables: str) -> None:
+    status = subprocess.call(command, cwd=folder, env={**environment(), **variables})
     if status:
         sys.exit(status)
 
 
+def venv_starts() -> bool:
+    try:
+        trial = subprocess.run([PYTHON, "-c", ""], env=environment(), capture_output=True)
+    except OSError:
+        return False
+    return trial.returncode == 0
+
+
+def empty_venv() -> None:
+    """The folder itself stays: in the dev container it is a mount."""
+    for path in VENV.glob("*"):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def point_venv_here() -> None:
+    """Python reads a .pth file in the locale's encoding, and cannot start if the path to this
+    folder is not in it. A relative path is ASCII."""
+    for pattern in ("lib/*/site-packages", "Lib/site-packages"):
+        for pointer in VENV.glob(f"{pattern}/*purgatory_lab.pth"):
+            pointer.write_text(os.path.relpath(ROOT, pointer.parent), encoding="ascii")
+
+
 def prepare(extras: str) -> None:
-    """Install the course into .venv, unless that was done for these very pins."""
+    """Install the course into .venv, unless that was done here, and for these very pins."""
     pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
-    wanted = f"{hashlib.sha256(pins).hexdigest()} {ROOT} {extras}"
+    place = b" " + os.fsencode(ROOT) + b" "
+    wanted = hashlib.sha256(pins).hexdigest().encode() + place + extras.encode()
     stamp = VENV / "installed.txt"
-    usable = Path(PYTHON).exists()
-    if usable and stamp.exists() and stamp.read_text(encoding="utf-8").startswith(wanted):
+    installed = stamp.read_bytes() if stamp.exists() else place
+    usable = place in installed and venv_starts()  # a moved one's scripts name the old place
+    if usable and installed.startswith(wanted):
         return
     uv, instead = shutil.which("uv"), wanted_instead(this_platform(), sys.version_info[:2])
     if instead and not (usable or uv):
@@ -83,19 +114,22 @@ def prepare(extras: str) -> None:
     install = ["install", "--quiet", "--constraint", "constraints.txt", "--editable", project]
     if not extras:  # a missing wheel should fail at once, and not start a compiler
         install.append("--only-binary=:all:")
+    if not usable:
+        empty_venv()
     if uv:
         if not usable:
             other = "cpython-3.13-windows-x86_64-none" if os.name == "nt" else "3.13"
             python = other if instead else sys.executable
             run(uv, "venv", "--quiet", "--allow-existing", "--python", python, str(VENV))
-        run(uv, "pip", *install, "--python", PYTHON)
+        run(uv, "pip", *install, "--python", PYTHON, PYTHONUTF8="1")
     else:
         if not usable:
-            run(sys.executable, "-m", "venv", "--clear", str(VENV))
+            run(sys.executable, "-m", "venv", str(VENV))
         if not list(SCRIPTS.glob("pip*")):
             run(PYTHON, "-m", "ensurepip")
-        run(PYTHON, "-m", "pip", *install, "--disable-pip-version-check")
-    stamp.write_text(wanted, encoding="utf-8")
+        run(PYTHON, "-m", "pip", *install, "--disable-pip-version-check", PYTHONUTF8="1")
+    point_venv_here()
+    stamp.write_bytes(wanted)
 
 
 def main(task: str = "", *arguments: str) -> None:

@@ -10,7 +10,7 @@ COPY solutions /course/solutions
 RUN pip install --no-cache-dir --constraint /course/constraints.txt /course jupyterhub \
     && useradd --create-home --uid 1000 jovyan
 
-ENV JUPYTER_PATH=/course/purgatory_lab/course/lab_settings
+ENV JUPYTER_PATH=/course/purgatory_lab/cli/lab_settings
 ENV JUPYTER_CONFIG_PATH=$JUPYTER_PATH
 USER 1000
 WORKDIR /home/jovyan

@@ -3,7 +3,7 @@ from purgatory_lab.course import part_of
 
 class AdvanceClock(part_of.DelayedOperationPurgatory):
     def advance_clock(self) -> None:
-        """Afterwards, all that were due have expired, and no purge is due.
+        """Afterwards, the due have expired, earliest first, and no purge is due.
 
         The reaper calls it, holding no lock. One request's error is reported, and costs no other
         request its timeout.

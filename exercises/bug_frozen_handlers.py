@@ -1,6 +1,6 @@
 from typing import Any
 
-from purgatory_lab import DelayedOperationPurgatory
+from purgatory_lab.purgatory import DelayedOperationPurgatory
 
 
 class Appender:

@@ -9,8 +9,9 @@ class CheckAndComplete(part_of.DelayedOperationPurgatory):
 
         A handler calls it after an event, holding no lock. `self.watchers` has `snapshot` and
         `drop_completed`. To try an operation, hold `operation.lock` and call
-        `self.attempt(operation)`: that returns what `try_complete` did, and survives its errors.
+        `self.attempt(operation)`: that returns whether it completed it, and survives its errors.
 
         Leave no completed operation on the list. Return how many this call completed.
+        It does no harm to try one that has finished while you waited for its lock.
         """
         raise NotImplementedError  # about 8 lines

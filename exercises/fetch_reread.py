@@ -5,15 +5,13 @@ class FetchReread(part_of.DelayedFetch):
     def on_complete(self) -> None:
         """The wait is over, by an event or by the timeout. Send the client its answer.
 
-        The operation holds no records. It has its `request`, a `respond` function that takes a
-        response, and its `broker`, which can `read` a request and return a response.
+        It must have whatever the log holds for it at this moment.
         """
         raise NotImplementedError  # 1 line
 
     def on_expiration(self) -> None:
-        """Count the expiry with `self.broker.count_expired_fetch(from_follower)`.
+        """See that the broker counts this expiry, as a follower's or a consumer's.
 
-        `from_follower` is True or False. `self.request.replica_id` is a follower's id, which may
-        be 0, or None for a consumer.
+        Give it True or False. The request's `replica_id` is a broker's id, or None for a consumer.
         """
         raise NotImplementedError  # 1 line

@@ -1,5 +1,5 @@
 from purgatory_lab.broker import FetchRequest
-from purgatory_lab.broker.delayed_fetch import FetchStatus
+from purgatory_lab.broker.delayed_fetch import DelayedFetch, FetchStatus
 from purgatory_lab.broker.replica_manager import Respond
 from purgatory_lab.course import part_of
 
@@ -16,7 +16,7 @@ class HandleFetch(part_of.ReplicaManager):
         - the fetch has at least one partition, and none of them has an error.
 
         A follower's fetch also tells the leader how far it has come, on each partition that
-        could be read.
+        could be read. Note that before it can be answered, since its next fetch may follow at once.
 
             request.partitions   a list: each `wanted` in it has a `key`
             request.min_bytes, request.max_wait_ms, request.replica_id (None for a consumer)
@@ -25,7 +25,7 @@ class HandleFetch(part_of.ReplicaManager):
                                  On an error, `result.records` is None.
             self.record_follower_fetch(replica_id, wanted)
             FetchStatus(wanted, start)
-            self.fetch_class(request, statuses, self, respond)   your DelayedFetch
+            DelayedFetch(request, statuses, self, respond)   your DelayedFetch
             self.fetch_purgatory
         """
         raise NotImplementedError  # about 15 lines

@@ -1,5 +1,5 @@
 from purgatory_lab.broker import Error, PartitionError, ProduceRequest, ProduceResult
-from purgatory_lab.broker.delayed_produce import ProduceStatus
+from purgatory_lab.broker.delayed_produce import DelayedProduce, ProduceStatus
 from purgatory_lab.broker.messages import ACKS_ALL
 from purgatory_lab.broker.replica_manager import Respond
 from purgatory_lab.course import part_of
@@ -18,7 +18,7 @@ class HandleProduce(part_of.ReplicaManager):
             request.acks, request.timeout_ms, batch.records (how many)
             self.append(key, batch, acks)   the base offset, or a PartitionError with an `error`
             ProduceStatus(key, base_offset=-1, required_offset=-1, outcome=None)
-            self.produce_class(timeout_ms, statuses, self, respond)   your DelayedProduce
+            DelayedProduce(timeout_ms, statuses, self, respond)   your DelayedProduce
             self.produce_purgatory
         """
         raise NotImplementedError  # about 17 lines

@@ -17,7 +17,8 @@ def place(wheel: Array, node: int) -> None:
 
     The other kernels call it for a new timer, and for one that cascades. Afterwards the node
     is in DUE if its time has come. If not, it is in a bucket of the lowest level that
-    reaches it, and that bucket is queued. Every level has SLOTS slots.
+    reaches it, and that bucket is queued. Every level has SLOTS slots. A deadline can be as
+    late as 2**62, and compiled code has no integer from 2**63 up.
 
         deadline_of(wheel, node)            a timer's deadline; a bucket's expiry, at first 0
         time_of(wheel)                      the wheel's time

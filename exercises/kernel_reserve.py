@@ -2,12 +2,9 @@ from purgatory_lab.timers.nodes import Array, first_free, handle_of, next_of, se
 
 
 def reserve_nodes(wheel: Array, handles: Array) -> None:
-    """Fill `handles` with the handles of nodes taken off the free list.
+    """Give each place in `handles` the handle of a node that nobody else has.
 
-    The timer calls it before it adds timers. The free list is long enough.
-
-        first_free(wheel), set_first_free(wheel, node)   the head of the free list
-        next_of(wheel, node)                             the free node after this one
-        handle_of(wheel, node)                           the handle that is valid for it now
+    The timer calls it before it adds timers, and there are enough free nodes. Use them from
+    the head of the free list on. Afterwards the list must hold exactly those that are left.
     """
     raise NotImplementedError  # about 4 lines

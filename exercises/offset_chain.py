@@ -8,7 +8,7 @@ def chain_waits(chains: Array, keys: Array, offsets: Array, handles: Array) -> N
     `park` calls it. Wait i has the handle `handles[i]`, and waits until `keys[i]` reaches
     `offsets[i]`. Afterwards each wait's offset is stored, and each ring runs from its head in
     rising order of offset, with equal ones oldest first. Most waits come in rising order, and
-    such a wait must cost the same however long the ring is.
+    such a wait must cost the same however long the ring is. No key has reached its wait yet.
 
         head_of(key), node_of(handle)               their nodes
         offset_of(chains, node), set_offset(chains, node, offset)

@@ -29,6 +29,6 @@ class OperationState(part_of.DelayedOperation):
 
         Any thread calls it, at any time, often just after the operation has been completed.
         Take no lock: a timer's own `cancel(operation)` is safe, however often it is called.
-        It takes the operation, and not the handle.
+        It takes the operation, and not the handle. Only a timer changes the two that it sets.
         """
         raise NotImplementedError  # about 2 lines

@@ -8,6 +8,7 @@ class PurgeRule(part_of.DelayedOperationPurgatory):
         `advance_clock` calls it, holding no lock. `self.estimate` goes up by one for each
         operation that is watched, and only you can lower it. `self.num_delayed` of them are
         still waiting. After a sweep, it should count only the operations left on the lists.
+        Other threads may put it out by a few, which is why it is called an estimate.
 
         The keys are those of `self.watchers.sizes()`, and `self.watchers.drop_completed(key)`
         sweeps one list.

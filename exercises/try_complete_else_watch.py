@@ -20,6 +20,7 @@ class TryCompleteElseWatch(part_of.DelayedOperationPurgatory):
             operation.is_completed        whether anybody has completed it
 
         One that is ready on arrival is never watched. No event may be missed, and no completed
-        operation may stay in the timer.
+        operation may stay in the timer. No other thread completes it while you hold its lock.
+        A few tries must do, however many keys there are.
         """
         raise NotImplementedError  # about 11 lines

@@ -15,6 +15,6 @@ class WheelAdd(part_of.WheelTimer):
             self.enqueue(bucket, expiry_ms)   set its expiry, and queue it
 
         Buckets are used again, and keep their last `expiry_ms`. `enqueue` does not notice
-        repeats, and a bucket must be queued only once for one expiry.
+        repeats, and a bucket must be queued only once for one expiry. Never walk along a ring.
         """
         raise NotImplementedError  # about 12 lines

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import inspect
 from collections.abc import Callable, Collection, Hashable
 
 from purgatory_lab.purgatory import DelayedOperation, Purgatory
@@ -20,7 +21,12 @@ class Until(DelayedOperation):
 
     def try_complete(self) -> bool:
         try:
-            if not self.condition():
+            found = self.condition()
+            if inspect.isawaitable(found):  # which would count as true
+                if inspect.iscoroutine(found):
+                    found.close()
+                raise TypeError("a condition cannot be async: any thread may have to try it")
+            if not found:
                 return False
             self.is_met = True
         except Exception as error:  # it is the waiting task's, and not this thread's
@@ -46,7 +52,7 @@ async def wait_until(
     condition: Callable[[], object],
     timeout_ms: float,
 ) -> bool:
-    """True once `condition()` holds, and False at the timeout.
+    """True once `condition()` holds, and False at the timeout or when the purgatory is closed.
 
     The condition is tried now, and then on whichever thread checks one of the keys. If the task is
     cancelled, it leaves the purgatory at once.

@@ -14,8 +14,9 @@ async def wait_until(
     """Wait until `condition()` holds, and return True, or until the timeout: False.
 
     A task on an event loop awaits it. Any thread may check a key, and the purgatory's reaper
-    brings the timeout. The task sleeps until then, and never blocks the loop. If it is
-    cancelled, it stays cancelled, and nothing stays parked.
+    brings the timeout, by the purgatory's clock. The task sleeps until then, and never blocks
+    the loop. If it is cancelled, it stays cancelled, and nothing stays parked. If the condition
+    raises, so does this. Nothing else may raise, even in the loop's own callbacks.
 
         Until(condition, timeout_ms, wake)   an operation. Whoever completes it calls `wake()`
         its .result()                        what to return, once it has completed

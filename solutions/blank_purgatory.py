@@ -12,6 +12,8 @@ from purgatory_lab.timers import Clock, MonotonicClock, Timer
 class DelayedOperation(ABC):
     """Subclass it, and write `try_complete` and `on_complete`."""
 
+    __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
+
     flag_lock: ClassVar[Any] = threading.Lock()
 
     def __init__(self, timeout_ms: float, lock: Any = None) -> None:
@@ -37,6 +39,7 @@ class DelayedOperation(ABC):
 
     @property
     def is_completed(self) -> bool:
+        """Whether somebody has won `force_complete`."""
         return self.completed_flag
 
     def force_complete(self) -> bool:
@@ -51,7 +54,9 @@ class DelayedOperation(ABC):
 
     def run(self) -> None:
         """What happens at the deadline. The condition is not looked at again."""
-        if self.force_complete():
+        with self.lock:  # a try that is under way finishes first
+            has_won = self.force_complete()
+        if has_won:
             self.on_expiration()
 
     def cancel(self) -> None:
@@ -100,6 +105,13 @@ class WatcherLists:
 
     def __repr__(self) -> str:
         return f"<WatcherLists: {self.lists}>"
+
+
+class ClosedLists(WatcherLists):
+    """Those of a closed purgatory, where nothing would ever answer an operation."""
+
+    def add(self, key: Hashable, operation: DelayedOperation) -> None:
+        raise RuntimeError("the purgatory is closed")
 
 
 class SystemTimer:
@@ -197,10 +209,6 @@ class DelayedOperationPurgatory:
     `timer` is a function that returns a new timer.
     """
 
-    watchers_class: ClassVar[type[WatcherLists]] = WatcherLists
-    timer_class: ClassVar[type[SystemTimer]] = SystemTimer
-    reaper_class: ClassVar[type[Reaper]] = Reaper
-
     def __init__(
         self,
         name: str,
@@ -212,13 +220,13 @@ class DelayedOperationPurgatory:
         self.name = name
         self.purge_interval = purge_interval
         self.clock = MonotonicClock() if clock is None else clock
-        self.timer = self.timer_class(self.clock, timer())
-        self.watchers = self.watchers_class()
+        self.timer = SystemTimer(self.clock, timer())
+        self.watchers = WatcherLists()
         self.raise_errors = False
         # The operations pending at the last purge, plus those watched since. It has no lock:
         # a lost update only moves one purge a little.
         self.estimate = 0
-        self.reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
+        self.reaper = Reaper(self.clock, self.timer, self.advance_clock)
         if clock is None:
             self.reaper.start(f"ExpirationReaper-{name}")
 
@@ -246,10 +254,18 @@ class DelayedOperationPurgatory:
         for operation in self.watchers.snapshot(key):
             if not operation.is_completed:
                 with operation.lock:
-                    if self.attempt(operation):
+                    # Its timeout may have won while we waited for the lock.
+                    if not operation.is_completed and self.attempt(operation):
                         completed += 1
         self.watchers.drop_completed(key)
         return completed
+
+    def cancel_for_key(self, key: Hashable) -> list[DelayedOperation]:
+        """Drop the key, and return its unanswered operations, which will now never time out."""
+        waiting = [op for op in self.watchers.remove(key) if not op.is_completed]
+        for operation in waiting:
+            operation.cancel()
+        return waiting
 
     def advance_clock(self) -> None:
         """Expire what is due, on this thread. Then purge, if that is due."""
@@ -310,8 +326,15 @@ class DelayedOperationPurgatory:
         )
 
     def close(self) -> None:
-        """Stop the reaper and wait for it. Operations that are still parked stay unanswered."""
+        """Stop the reaper, and answer whatever is still parked as if its deadline had come."""
         self.reaper.stop()
+        watchers, self.watchers = self.watchers, ClosedLists()
+        for key in watchers.sizes():
+            for operation in watchers.remove(key):
+                try:
+                    operation.run()
+                except Exception as error:
+                    self.report(operation, error)
 
     def __enter__(self) -> Self:
         return self

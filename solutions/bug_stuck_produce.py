@@ -10,7 +10,8 @@ class PoliteCheck(part_of.DelayedOperationPurgatory):
         for operation in self.watchers.snapshot(key):
             if not operation.is_completed:
                 with operation.lock:
-                    if self.attempt(operation):
+                    # Its timeout may have won while we waited for the lock.
+                    if not operation.is_completed and self.attempt(operation):
                         completed += 1
         self.watchers.drop_completed(key)
         return completed

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 
-from purgatory_lab import DelayedOperation, DelayedOperationPurgatory
+from purgatory_lab import DelayedOperation
+from purgatory_lab.purgatory import DelayedOperationPurgatory
 
 Respond = Callable[[list[str]], None]
 
@@ -15,7 +16,7 @@ class Poll(DelayedOperation):
         return len(self.messages) > self.after and self.force_complete()
 
     def on_complete(self) -> None:
-        """Respond with the messages after the first `self.after`, perhaps none."""
+        """Respond with a new list of the messages after the first `self.after`, perhaps none."""
         self.respond(self.messages[self.after :])
 
 

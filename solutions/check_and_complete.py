@@ -9,15 +9,17 @@ class CheckAndComplete(part_of.DelayedOperationPurgatory):
 
         A handler calls it after an event, holding no lock. `self.watchers` has `snapshot` and
         `drop_completed`. To try an operation, hold `operation.lock` and call
-        `self.attempt(operation)`: that returns what `try_complete` did, and survives its errors.
+        `self.attempt(operation)`: that returns whether it completed it, and survives its errors.
 
         Leave no completed operation on the list. Return how many this call completed.
+        It does no harm to try one that has finished while you waited for its lock.
         """
         completed = 0
         for operation in self.watchers.snapshot(key):
             if not operation.is_completed:
                 with operation.lock:
-                    if self.attempt(operation):
+                    # Its timeout may have won while we waited for the lock.
+                    if not operation.is_completed and self.attempt(operation):
                         completed += 1
         self.watchers.drop_completed(key)
         return completed

@@ -5,8 +5,8 @@ def stage_times(request: RequestTrace) -> dict[str, float]:
     """Kafka's timings for one finished request, in ms, from its moments.
 
     Return a dict with the keys "RequestQueueTimeMs", "LocalTimeMs", "RemoteTimeMs",
-    "ResponseQueueTimeMs" and "TotalTimeMs". None is negative, and the first four add up to
-    the last. The broker can time only what happens inside it.
+    "ResponseQueueTimeMs" and "TotalTimeMs". None is negative or rounded, and the first four add
+    up to the last. The broker can time only what happens inside it.
 
         request.created_ms    the client wanted to send it
         request.read_ms       the broker read it from the socket

@@ -34,7 +34,7 @@ class SharedTimer(part_of.SystemTimer):
         self.promised_wake_ms = math.inf  # the reaper will look by then, with no notify
 
     def add(self, operation: DelayedOperation) -> None:
-        """Start the operation's timeout from now, in place of any that it had.
+        """Start the operation's timeout from now, in place of any that it had, in any timer.
 
         `operation.cancel()` calls `operation.timed_by.cancel(operation)`, unless `timed_by` is
         None. Make that lead here. `operation.timer_handle` is None until you keep a handle in it.

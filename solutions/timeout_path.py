@@ -8,6 +8,11 @@ class TimeoutPath(part_of.DelayedOperation):
         The timer's thread calls it, holding no lock. An event may have completed the operation
         already, or be doing so now. If the timeout wins, and only then, call
         `self.on_expiration()` after the request has been answered.
+
+        A handler may be inside `try_complete`, holding `self.lock`. The check allows you to
+        answer meanwhile. Can you make the timeout wait for that try instead?
         """
-        if self.force_complete():
+        with self.lock:  # a try that is under way finishes first
+            has_won = self.force_complete()
+        if has_won:
             self.on_expiration()

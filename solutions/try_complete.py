@@ -15,7 +15,7 @@ class AckWait(part_of.DelayedOperation):
         self.respond = respond
 
     def try_complete(self) -> bool:
-        """If every follower has the write, complete the operation.
+        """Unless some follower lacks the write, complete the operation.
 
         It is called any number of times, by one thread at a time, whether or not anything has
         changed. Return True only if this very call completed the operation.

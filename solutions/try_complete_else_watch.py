@@ -20,7 +20,8 @@ class TryCompleteElseWatch(part_of.DelayedOperationPurgatory):
             operation.is_completed        whether anybody has completed it
 
         One that is ready on arrival is never watched. No event may be missed, and no completed
-        operation may stay in the timer.
+        operation may stay in the timer. No other thread completes it while you hold its lock.
+        A few tries must do, however many keys there are.
         """
         with operation.lock:
             if self.attempt(operation):

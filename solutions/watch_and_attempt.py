@@ -20,7 +20,7 @@ class WatchAndAttempt(part_of.DelayedOperationPurgatory):
     def attempt(self, operation: DelayedOperation) -> bool:
         """Call the operation's `try_complete`, and return whether that completed it.
 
-        Your caller holds its lock, and has seen that it is not completed. Its `try_complete` or
+        Your caller holds its lock, and found it not completed a moment ago. Its `try_complete` or
         its `on_complete` may raise any Exception. That is no fault of your caller's, who has
         other requests to try: pass it to `self.report(operation, error)`.
         """

@@ -15,7 +15,7 @@ class WheelAdd(part_of.WheelTimer):
             self.enqueue(bucket, expiry_ms)   set its expiry, and queue it
 
         Buckets are used again, and keep their last `expiry_ms`. `enqueue` does not notice
-        repeats, and a bucket must be queued only once for one expiry.
+        repeats, and a bucket must be queued only once for one expiry. Never walk along a ring.
         """
         if entry.deadline_ms <= self.now_ms:
             self.due.append(entry)

@@ -6,8 +6,8 @@ class WheelAdvance(part_of.WheelTimer):
     def advance(self, now_ms: int) -> list[Task]:
         """Return the tasks that are due by `now_ms`, earliest first.
 
-        The purgatory calls it, perhaps after a long gap. `now_ms` never goes back, and
-        `self.now_ms` ends up there. The entries in one wide bucket are in no order.
+        The purgatory calls it, perhaps after a gap too long to go through tick by tick. `now_ms`
+        never goes back, and `self.now_ms` ends up there. A wide bucket's entries are in no order.
 
             self.pop_bucket(now_ms)   the earliest queued bucket that is due by then, or None
             bucket.expiry_ms          when it came due

@@ -3,7 +3,7 @@ from purgatory_lab.course import part_of
 
 class WheelSlot(part_of.WheelTimer):
     """A level has `self.slots` slots, each `tick_ms` wide, and the time is `self.now_ms`.
-    All are whole numbers. A deadline is always later than now. No lock is needed in a wheel.
+    All are whole numbers, of any size. A deadline is always later than now. No lock is needed.
     """
 
     def fits(self, deadline_ms: int, tick_ms: int) -> bool:

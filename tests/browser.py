@@ -19,13 +19,13 @@ expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextlib.contextmanager
-def new_page(**options):
+def new_page(*switches, **options):
     program = os.environ.get("CHROMIUM") or need("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}, **options})
-        page.set_default_timeout(PATIENCE_MS)
-        yield page
+        browser = playwright.chromium.launch(executable_path=program, args=switches)
+        context = browser.new_context(**{"viewport": {"width": 1400, "height": 1000}, **options})
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.new_page()
         browser.close()
 
 
@@ -60,7 +60,7 @@ def run_menu(page, item):
 
 
 def type_exercise(page, name, answer):
-    page.locator(".jp-CodeCell .cm-content", has_text=f"%%exercise {name}").click()
+    page.locator(".jp-CodeCell .cm-content:visible", has_text=f"%%exercise {name}").click()
     page.keyboard.press("ControlOrMeta+a")
     page.keyboard.insert_text(f"%%exercise {name}\n{answer}")
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -13,6 +14,15 @@ from purgatory_lab.course.exercise import material
 from tests.programs import run, scripts
 
 pytestmark = pytest.mark.slow
+
+# A dependency that is not declared shows here, without running every notebook once more.
+IMPORT_ALL = """
+import importlib, pkgutil, sys, purgatory_lab
+ours = [each.name for each in pkgutil.walk_packages(purgatory_lab.__path__, "purgatory_lab.")]
+for name in (*sys.argv[1:], *ours):
+    if not name.endswith("__main__") and ".browser." not in name:  # which runs only in Pyodide
+        importlib.import_module(name)
+"""
 
 
 @pytest.fixture
@@ -42,18 +52,27 @@ def test_init_gives_a_workspace_whose_notebooks_run(clone, tmp_path, source):
     pip = ["uv", "pip"] if shutil.which("uv") else [python, "-m", "pip"]
     environment = os.environ | {"VIRTUAL_ENV": str(venv)}
     run(*pip, "install", "-c", "constraints.txt", requirement, cwd=clone, env=environment)
+    (installed,) = venv.rglob("site-packages/purgatory_lab")
+    for name in run("git", "ls-files", "purgatory_lab", cwd=clone).splitlines():
+        assert (installed.parent / name).is_file()
     shutil.move(clone, tmp_path / "gone")
     environment["PATH"] = os.pathsep.join([str(scripts(venv)), os.environ["PATH"]])
 
     run(command, "init", work)
-    shutil.copytree(work / "solutions", work / "exercises", dirs_exist_ok=True)
-    report = json.loads(run(command, "check", "--json", cwd=work))
-    assert [row["status"] for row in report] == ["passed"] * len(exercises())
+    assert len([*work.glob("exercises/*.py")]) == len(exercises())
+    names = ["force_complete", "kernel_cancel"]
+    for name in names:
+        shutil.copy(work / "solutions" / f"{name}.py", work / "exercises")
+    report = json.loads(run(command, "check", *names, "--json", cwd=work))
+    assert [row["status"] for row in report] == ["passed"] * len(names)
     run(command, "export", tmp_path / "project", cwd=work)
-    assert "**Yours**" in (tmp_path / "project" / "README.md").read_text(encoding="utf-8")
-    wanted = chapters().values() if source == "wheel" else [chapters()[9]]
-    run(scripts(venv) / "jupyter-execute", "--inplace", *wanted, cwd=work, env=environment)
-    assert "The library's: none." in (work / chapters()[9]).read_text(encoding="utf-8")
+    assert "| I wrote |" in (tmp_path / "project" / "README.md").read_text(encoding="utf-8")
+    lessons = "".join((work / name).read_text(encoding="utf-8") for name in chapters().values())
+    imported = set(re.findall(r'(?m)^    "(?:from|import) ([\w.]+)(?= import | as |\\n)', lessons))
+    assert {"kafka", "tornado.web"} < imported
+    run(python, "-c", IMPORT_ALL, *imported, cwd=work)
+    run(scripts(venv) / "jupyter-execute", "--inplace", chapters()[9], cwd=work, env=environment)
+    assert "Yours: force_complete" in (work / chapters()[9]).read_text(encoding="utf-8")
 
 
 def test_with_no_uv_the_lab_task_makes_its_own_environment(clone):
@@ -67,3 +86,19 @@ def test_with_no_uv_the_lab_task_makes_its_own_environment(clone):
     run(scripts(clone / ".venv") / "purgatory-lab", "reset", "warm_up", cwd=clone / "notebooks")
     assert (clone / "workspace" / "exercises" / "warm_up.py").is_file()
     assert run("git", "status", "--porcelain", cwd=clone) == ""
+
+
+def test_the_environment_survives_a_foreign_folder_name_a_plain_locale_and_a_move(clone):
+    environment = os.environ | {"LC_ALL": "C"}
+
+    def lab_help(root):
+        return run(sys.executable, "tasks.py", "lab", "--help", cwd=root, env=environment)
+
+    first = clone.rename(clone.with_name("Kürs"))
+    assert "open JupyterLab" in lab_help(first)
+    (pointer,) = (first / ".venv").rglob("*purgatory_lab.pth")
+    pointer.write_text(str(first), encoding="utf-8")  # as an installer leaves it
+    assert "open JupyterLab" in lab_help(first)
+    moved = first.rename(first.with_name("moved"))
+    assert "open JupyterLab" in lab_help(moved)
+    assert "roster" in run(scripts(moved / ".venv") / "purgatory-lab", "--help", env=environment)

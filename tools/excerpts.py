@@ -9,7 +9,6 @@ from typing import Any
 
 from purgatory_lab import aio
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.purgatory import guards
 
 
 def excerpt(names: Sequence[str]) -> str:
@@ -27,21 +26,20 @@ def excerpt(names: Sequence[str]) -> str:
 
 
 def bare(source: str) -> str:
-    """Without the imports and docstrings, which the learner has just read in the starter."""
+    """Without the docstrings, which the learner has just read in the starter. It still runs."""
     dropped: set[int] = set()
     for node in ast.walk(ast.parse(source)):
-        is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        if isinstance(node, ast.stmt) and (
-            is_text or isinstance(node, ast.Import | ast.ImportFrom)
-        ):
-            dropped.update(range(node.lineno, (node.end_lineno or node.lineno) + 1))
+        body: Any = getattr(node, "body", None)
+        if isinstance(body, list) and len(body) > 1 and isinstance(first := body[0], ast.Expr):
+            is_text = isinstance(first.value, ast.Constant)
+            dropped.update(range(first.lineno, (first.end_lineno or 0) + 1) if is_text else ())
     lines = [line for number, line in enumerate(source.splitlines(), 1) if number not in dropped]
     return re.sub(r"^(class .*:)\n\n", r"\1\n", "\n".join(lines).strip(), flags=re.MULTILINE)
 
 
 def _definition(name: str) -> tuple[Any, list[str]]:
     owners = (e.pieces[0].owner for e in exercises().values() if e.carries_forward)
-    for module in (guards, aio, *(sys.modules[owner.__module__] for owner in owners)):
+    for module in (aio, *(sys.modules[owner.__module__] for owner in owners)):
         if getattr(getattr(module, name, None), "__module__", None) == module.__name__:
             source = inspect.getsource(module)
             node = next(each for each in ast.parse(source).body if _name_of(each) == name)

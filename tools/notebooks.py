@@ -70,6 +70,18 @@ def execute(notebook: Any, workspace: Workspace) -> None:
     nbclient.NotebookClient(
         notebook, timeout=600, resources=folder, record_timing=False, coalesce_streams=True
     ).execute()
+    _keep_what_interact_drew(notebook)
+
+
+def _keep_what_interact_drew(notebook: Any) -> None:
+    """It draws into a widget, of which a page with no kernel would show nothing."""
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and "@interact" in cell.source:
+            (saved,) = notebook.metadata.widgets.values()
+            widgets = saved["state"]
+            box = widgets[cell.outputs[0].data[WIDGET_TYPE]["model_id"]]["state"]
+            drawn = widgets[box["children"][-1].removeprefix("IPY_MODEL_")]["state"]["outputs"]
+            cell.outputs = [*map(nbformat.from_dict, drawn)]
 
 
 def _rebuild(path: Path) -> None:

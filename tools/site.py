@@ -1,4 +1,6 @@
-"""Builds the reading copy: `python -m tools.site [FOLDER]`. It loads nothing from the network."""
+"""Builds the reading copy, with the browser edition in it: `python -m tools.site [FOLDER]`.
+It loads nothing from another host.
+"""
 
 import shutil
 import sys
@@ -14,7 +16,7 @@ from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.views.drawing import widget
 from purgatory_lab.views.drawing.player import WIDGET_TYPE
-from tools import notebooks, slides
+from tools import edition, notebooks, slides
 from tools.folders import claim
 
 _ASSETS = Path(__file__).with_name("site_assets")
@@ -42,6 +44,7 @@ def build(target: Path) -> None:
                 sys.exit("Sphinx failed: see above.")
             _add_player(output / "_static")
         shutil.copytree(runs, built / "_static" / "runs")
+        edition.build(built / "run")
         shutil.copytree(built, target, dirs_exist_ok=True)
 
 
@@ -70,13 +73,23 @@ def _write_pages(folder: Path, lessons: dict[str, Any]) -> None:
     (folder / "notebooks").mkdir()
     for name, notebook in lessons.items():
         notebook.metadata.language_info["pygments_lexer"] = "ipython3"
+        title, _, rest = notebook.cells[0].source.partition("\n\n")
+        link = _run_link("../", name, "Run this chapter")
+        notebook.cells[0].source = f"{title}\n\n{link}\n\n{rest}"
         nbformat.write(notebook, folder / name)  # type: ignore[no-untyped-call]
     docs = sorted(f"docs/{path.name}" for path in (folder / "docs").glob("*.md"))
+    docs.append(Path(shutil.copy(material() / "CHANGELOG.md", folder)).name)
     index = (material() / "README.md").read_text(encoding="utf-8")
-    index += '\nThere are also <a href="slides/index.html">slides for each chapter</a>.\n'
+    title, _, rest = index.partition("\n\n")
+    index = f"{title}\n\n{_run_link('', chapters()[0], 'Start the course')}\n\n{rest}"
+    index += '\nThere are also <a href="slides/index.html">slides for a workshop</a>.\n'
     for caption, names in ("Chapters", chapters().values()), ("Docs", docs):
         index += "\n".join(["\n```{toctree}", ":hidden:", f":caption: {caption}", *names, "```\n"])
     (folder / "index.md").write_text(index, encoding="utf-8")
+
+
+def _run_link(up: str, notebook: str, words: str) -> str:
+    return f'<a class="pl-run" href="{up}run/lab/index.html?path={notebook}">{words}</a>'
 
 
 def _for_reading(cell: Any) -> Any:

@@ -22,7 +22,6 @@ from ruff import find_ruff_bin
 
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.exercise import BlankPage, Exercise, Piece, material
-from purgatory_lab.purgatory import guards
 
 
 def files() -> dict[Path, str]:
@@ -39,9 +38,8 @@ def write() -> None:
 
 
 def _page(page: BlankPage) -> str:
-    """The library's classes in one file, without the guards."""
+    """The library's classes in one file."""
     code = "\n\n".join(map(inspect.getsource, page.classes))
-    code = re.sub(r"(?m)^ +@(\w+)\n", lambda m: "" if hasattr(guards, m[1]) else m[0], code)
     for old, new in page.edits.items():
         code, count = re.subn("(?s:.*?)".join(map(re.escape, old.split("…"))), new, code)
         assert count, f"the library has no {old!r} to edit"
@@ -85,14 +83,14 @@ def _from_library(piece: Piece) -> str:
     members = [_docstring(piece.about)] if piece.about else []
     for name, brief in piece.briefs.items():
         member = vars(piece.owner)[name]
-        function = inspect.unwrap(getattr(member, "fget", member))
+        function = getattr(member, "fget", member)
         members.append("@property\n" * isinstance(member, property) + _rebriefed(function, brief))
     body = textwrap.indent("\n".join(members), "    ")
     return f"class {piece.defines}(part_of.{piece.owner.__name__}):\n{body}"
 
 
 def _rebriefed(function: Any, brief: str) -> str:
-    """Without its guards, and with the exercise's docstring in place of its own."""
+    """With the exercise's docstring in place of its own."""
     lines = textwrap.dedent(inspect.getsource(function)).splitlines(keepends=True)
     node: Any = ast.parse("".join(lines)).body[0]
     head_end = node.body[0].lineno - 1

@@ -11,6 +11,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
+from purgatory_lab.course.notebook.credit import Credit
 from purgatory_lab.views.drawing.offer import remark
 from purgatory_lab.views.drawing.player import Player, Shown
 from purgatory_lab.views.paste_box import DumpBox
@@ -23,7 +24,8 @@ def store_pictures_in(folder: Path) -> None:
 
     def bundle(shown: Shown, **_: object) -> dict[str, str]:
         name, words = _write(folder, _stored(shown, folder)), shown.still()["text/plain"]
-        return {"text/html": f'<div class="pl-stored" data-run="{name}">{escape(words)}</div>'}
+        kind = "pl-stored pl-whose" if isinstance(shown, Credit) else "pl-stored"
+        return {"text/html": f'<div class="{kind}" data-run="{name}">{escape(words)}</div>'}
 
     Shown._repr_mimebundle_ = bundle  # type: ignore[method-assign,assignment]
 
@@ -41,14 +43,15 @@ def _stored(shown: Shown, folder: Path) -> dict[str, Any]:
         name = next((name for seen, name in drawn if seen.items() <= values.items()), None)
         if name is None:
             film = shown.drawn(shown.tour or (), values)
+            if film.problem:
+                raise RuntimeError(film.problem)
             if shown.tour:
-                film = replace(film, buttons=[], scrubs=True, poster=0, caption="")
+                film = replace(film, buttons=[], scrubs=True, poster=0, caption="", remarks=[_TOUR])
             name = _write(folder, film.as_data())
             drawn.append(({n: v for n, v in values.items() if n not in film.hidden}, name))
         films[",".join(map(str, places))] = name
     described = [control.as_data(name) for name, control in controls.items()]
-    notice = _TOUR * bool(shown.tour)
-    return {"kind": "film", "controls": described, "problem": notice, "films": films}
+    return {"kind": "film", "controls": described, "films": films}
 
 
 def _write(folder: Path, data: dict[str, Any]) -> str:

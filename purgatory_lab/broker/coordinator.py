@@ -9,7 +9,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import ClassVar
 
 from purgatory_lab.broker.config import BrokerConfig
 from purgatory_lab.broker.delayed_group import (
@@ -35,11 +34,6 @@ MAX_MEMBERS = 100
 
 
 class GroupCoordinator:
-    join_class: ClassVar[type[DelayedJoin]] = DelayedJoin
-    initial_join_class: ClassVar[type[InitialDelayedJoin]] = InitialDelayedJoin
-    sync_class: ClassVar[type[DelayedSync]] = DelayedSync
-    heartbeat_class: ClassVar[type[DelayedHeartbeat]] = DelayedHeartbeat
-
     def __init__(
         self,
         config: BrokerConfig,
@@ -52,7 +46,8 @@ class GroupCoordinator:
         self.groups: OrderedDict[str, Group] = OrderedDict()  # the one used last is last
         self.member_prefix = "member-"
         self.on_eviction: Callable[[Member, str], None] = lambda member, reason: None
-        self._groups_lock = threading.Lock()
+        self.on_forgetting: Callable[[Group], None] = lambda group: None
+        self._groups_lock = threading.RLock()
         self._member_numbers = itertools.count(1)
 
     # Requests
@@ -161,7 +156,7 @@ class GroupCoordinator:
     # What the delayed operations ask
 
     def wait_for_more(self, group: Group, delay_ms: int, budget_ms: int) -> None:
-        operation = self.initial_join_class(delay_ms, self, group, budget_ms)
+        operation = InitialDelayedJoin(delay_ms, self, group, budget_ms)
         self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "join")])
 
     def complete_join(self, group: Group) -> None:
@@ -175,7 +170,7 @@ class GroupCoordinator:
             for member in group.members.values():
                 member.answer_join(group.join_result(member))
                 self._restart_session(group, member)
-            operation = self.sync_class(self, group)
+            operation = DelayedSync(self, group)
             self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "sync")])
 
     def evict(self, group: Group, member: Member, reason: str) -> None:
@@ -194,19 +189,22 @@ class GroupCoordinator:
             return group
 
     def _has_room(self) -> bool:
-        """At the limit, forget the empty group that has gone unused longest. One that has
-        committed nothing goes first."""
-        if len(self.groups) < MAX_GROUPS:
-            return True
-        for group in sorted(self.groups.values(), key=lambda group: bool(group.offsets)):
-            if group.lock.acquire(blocking=False):  # if it is taken, the group is in use
-                try:
-                    if not group.members:
-                        del self.groups[group.id]
-                        return True
-                finally:
-                    group.lock.release()
-        return False
+        return len(self.groups) < MAX_GROUPS or self.forget_a_group() is not None
+
+    def forget_a_group(self, but: str | None = None) -> Group | None:
+        """The empty one that has gone unused longest. One that has committed nothing goes first."""
+        with self._groups_lock:
+            for group in sorted(self.groups.values(), key=lambda group: bool(group.offsets)):
+                # If its lock is taken, the group is in use.
+                if group.id != but and group.lock.acquire(blocking=False):
+                    try:
+                        if not group.members:
+                            del self.groups[group.id]
+                            self.on_forgetting(group)
+                            return group
+                    finally:
+                        group.lock.release()
+            return None
 
     def _new_member(self, request: JoinRequest) -> Member:
         return Member(f"{self.member_prefix}{next(self._member_numbers)}", request)
@@ -256,7 +254,7 @@ class GroupCoordinator:
         else:
             self._answer_syncs(group, Error.REBALANCE_IN_PROGRESS)
             self.rebalance_purgatory.check_and_complete((group.id, "sync"))
-            operation = self.join_class(group.rebalance_timeout_ms, self, group)
+            operation = DelayedJoin(group.rebalance_timeout_ms, self, group)
             self.rebalance_purgatory.try_complete_else_watch(operation, [(group.id, "join")])
 
     def _answer_syncs(self, group: Group, error: Error) -> None:
@@ -267,7 +265,7 @@ class GroupCoordinator:
     def _restart_session(self, group: Group, member: Member) -> None:
         member.heartbeats += 1
         self.heartbeat_purgatory.check_and_complete(member.id)
-        operation = self.heartbeat_class(self, group, member)
+        operation = DelayedHeartbeat(self, group, member)
         self.heartbeat_purgatory.try_complete_else_watch(operation, [member.id])
 
     def _remove(self, group: Group, member: Member, reason: str) -> None:

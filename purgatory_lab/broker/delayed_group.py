@@ -1,5 +1,5 @@
-"""What a consumer group waits for. Each operation uses its group's lock as its own. The timeout
-path takes no lock, so a callback that looks at the group has to take it."""
+"""What a consumer group waits for. Each operation uses its group's lock as its own. Not every
+caller of a callback holds it, so a callback that looks at the group has to take it."""
 
 from typing import Protocol
 

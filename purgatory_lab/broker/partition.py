@@ -4,8 +4,9 @@ One re-entrant lock guards a partition. Nothing here touches a purgatory: a meth
 whether the high watermark rose, and the caller checks the purgatories once the lock is free.
 """
 
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from purgatory_lab.broker.config import BrokerConfig
@@ -53,6 +54,7 @@ class Partition:
         self.min_isr = min(config.min_insync_replicas, len(replicas))
         self.is_leader = True
         self.leader_epoch = 0
+        self.may_change_isr: Callable[[set[int]], bool] = lambda isr: True  # asks the controller
         self._config = config
         self._producers = ProducerStates()
         self._idle: tuple[Position | None, int, FetchResult] = None, 0, FetchResult(Error.NONE)
@@ -130,7 +132,8 @@ class Partition:
             follower = self.followers[replica_id]
             changed = offset != follower.end_offset
             follower.record_fetch(offset, self.log.end.offset, now_ms)
-            if replica_id not in self.isr and offset >= self.high_watermark.offset:
+            is_ready = replica_id not in self.isr and offset >= self.high_watermark.offset
+            if is_ready and self.may_change_isr(self.isr | {replica_id}):
                 self.isr.add(replica_id)
                 changed = True
             return changed and self._raise_high_watermark(now_ms)
@@ -141,7 +144,18 @@ class Partition:
             behind = {i for i, f in self.followers.items() if not self.is_caught_up(f, now_ms)}
             if not self.is_leader or not behind & self.isr:
                 return False
+            if not self.may_change_isr(self.isr - behind):
+                return False
             self.isr -= behind
+            return self._raise_high_watermark(now_ms)
+
+    def set_isr(self, isr: set[int], now_ms: float) -> bool:
+        """The controller's word: whom it leaves out is not waited for. Returns whether the high
+        watermark rose."""
+        with self.lock:
+            for replica_id in self.isr - isr:
+                self.followers[replica_id] = Follower(last_caught_up_ms=-math.inf)
+            self.isr = set(isr)
             return self._raise_high_watermark(now_ms)
 
     def make_follower(self) -> None:

@@ -1,11 +1,13 @@
-"""The classes that a broker is assembled from. This is where a learner's code gets in."""
+"""The classes that a broker is made of, and how they are put together."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from purgatory_lab.broker.config import BrokerConfig
+from purgatory_lab.broker.controller import Controller
 from purgatory_lab.broker.coordinator import GroupCoordinator
+from purgatory_lab.broker.replica import Replica
 from purgatory_lab.broker.replica_manager import ReplicaManager
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.timers import Clock, MonotonicClock, NumbaWheelTimer, Timer
@@ -18,6 +20,8 @@ class Parts:
     timer: Callable[[], Timer[Any]] = NumbaWheelTimer
     replica_manager: type[ReplicaManager] = ReplicaManager
     coordinator: type[GroupCoordinator] = GroupCoordinator
+    controller: type[Controller] = Controller
+    replica: type[Replica] = Replica
 
     def new_purgatory(
         self, name: str, clock: Clock | None = None, purge_interval: int = 1000

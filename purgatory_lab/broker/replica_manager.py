@@ -8,7 +8,6 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import ClassVar
 
 from purgatory_lab.broker.config import BrokerConfig
 from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords, DeleteResponse
@@ -38,11 +37,6 @@ Respond = Callable[[Response], None]
 
 
 class ReplicaManager:
-    partition_class: ClassVar[type[Partition]] = Partition
-    produce_class: ClassVar[type[DelayedProduce]] = DelayedProduce
-    fetch_class: ClassVar[type[DelayedFetch]] = DelayedFetch
-    delete_class: ClassVar[type[DelayedDeleteRecords]] = DelayedDeleteRecords
-
     def __init__(
         self,
         config: BrokerConfig,
@@ -90,7 +84,7 @@ class ReplicaManager:
             except PartitionError as failure:
                 results[key] = DeleteResult(failure.error)
         if targets:
-            operation = self.delete_class(timeout_ms, targets, results, self, respond)
+            operation = DelayedDeleteRecords(timeout_ms, targets, results, self, respond)
             self.delete_purgatory.try_complete_else_watch(operation, targets.keys())
         else:
             respond(results)
@@ -106,7 +100,7 @@ class ReplicaManager:
             else:
                 statuses.append(ProduceStatus(key, base_offset, base_offset + batch.records))
         if request.acks == ACKS_ALL and any(status.outcome is None for status in statuses):
-            operation = self.produce_class(request.timeout_ms, statuses, self, respond)
+            operation = DelayedProduce(request.timeout_ms, statuses, self, respond)
             self.produce_purgatory.try_complete_else_watch(operation, request.batches.keys())
         else:
             results = {}
@@ -152,7 +146,7 @@ class ReplicaManager:
         all_readable = 0 < len(statuses) == len(request.partitions)
         size_bytes = sum(result.size_bytes for result in response.values())
         if all_readable and size_bytes < request.min_bytes and request.max_wait_ms > 0:
-            operation = self.fetch_class(request, statuses, self, respond)
+            operation = DelayedFetch(request, statuses, self, respond)
             self.fetch_purgatory.try_complete_else_watch(operation, response.keys())
         else:
             respond(response)
@@ -198,7 +192,7 @@ class ReplicaManager:
     def create_partition(self, key: TopicPartition, replicas: Sequence[int]) -> None:
         if key in self.partitions:
             raise ValueError(f"{key!r} exists already")
-        self.partitions[key] = self.partition_class(replicas, self.config, self.clock.now_ms)
+        self.partitions[key] = Partition(replicas, self.config, self.clock.now_ms)
 
     def shrink_isrs(self) -> None:
         """Due every half of replica.lag.time.max.ms."""

@@ -32,6 +32,7 @@ for _command in (
     lessons.solution,
     lessons.reset,
     lessons.restore,
+    lessons.pack,
     lessons.export,
     lessons.doctor,
     classroom.roster,

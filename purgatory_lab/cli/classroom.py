@@ -16,6 +16,8 @@ from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.course.workspace.roster import LearnerRow, learner_rows, learners_in
 from purgatory_lab.course.workspace.storage import write_atomically
 
+_COLUMNS = ("learner", "passed", "failed", "chapter", "stuck_on", "hints", "problem")
+
 # What a spreadsheet would take for a formula, a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     r"""\s|[=+\-@#.,'"($€£\d]|(true|false)$|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)\w*\W*\d""",
@@ -28,24 +30,35 @@ def roster(
     csv_file: Annotated[
         Path | None, typer.Option("--csv", metavar="FILE", help="Write the table there too.")
     ] = None,
+    recheck: Annotated[
+        bool, typer.Option("--recheck", help="Check every answer again. This runs their code.")
+    ] = False,
 ) -> None:
-    """Check every learner's workspace in DIR, and show who is stuck where. It runs their code."""
+    """Show who is stuck where, from the verdicts stored in each workspace and pack in DIR."""
     check_output("--csv", csv_file, [".csv"])
     learners, errors = learners_in(folder), console(stderr=True)
     rows = list(
         track(
-            learner_rows(learners),
-            "Checking",
+            learner_rows(learners, recheck),
+            "Checking" if recheck else "Reading",
             len(learners),
             console=errors,
             transient=True,
             disable=not errors.is_terminal,
         )
     )
-    table = new_table(field.name.replace("_", " ") for field in fields(LearnerRow))
+    table = new_table(column.replace("_", " ") for column in _COLUMNS)
     for row in rows:
-        table.add_row(*(plain("" if cell is None else cell) for cell in astuple(row)))
+        cells = (getattr(row, column) for column in _COLUMNS)
+        table.add_row(*(plain("" if cell is None else cell) for cell in cells))
     console().print(table)
+    for row in rows:
+        if row.not_checked:
+            say(f"{row.learner}: no verdict is stored for the present {row.not_checked}")
+        if row.out_of_date:
+            say(f"{row.learner}: out of date, from another release's checks: {row.out_of_date}")
+    if any(row.not_checked or row.out_of_date for row in rows):
+        say("--recheck checks every answer again. That runs their code with your rights.")
     for name, count in Counter(row.stuck_on for row in rows if row.stuck_on).most_common():
         say(f"{count} stuck on {name}")
     if csv_file:

@@ -14,8 +14,10 @@ from purgatory_lab.cli.options import AsJson
 from purgatory_lab.cli.terminal import console, new_table, plain, say
 from purgatory_lab.oncall import report
 from purgatory_lab.oncall.evidence import shown
+from purgatory_lab.oncall.finding import Verdict
 from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.runs.printable import printable
 
 _STYLES = {"problem": "bold red", "warning": "bold yellow", "unknown": "bold", "ok": "green"}
 _HEIGHTS = "▁▂▃▄▅▆▇█"
@@ -48,18 +50,23 @@ def explain(
     if as_json:
         print(json.dumps(report.document(dumps), indent=2))
     else:
-        for page in pages:
+        for page in report.by_urgency(pages):
             _print(page)
-    if fail_on and any(page.verdict.reaches(fail_on) for page in pages):
+    if fail_on and any(page.verdict.rank >= Verdict(fail_on).rank for page in pages):
         raise typer.Exit(1)
 
 
 def _print(page: report.Page) -> None:
-    screen = console()
-    say(f"{page.snapshot.source}: {page.verdict}", "bold underline")
-    for finding in page.findings:
+    """The first line holds the verdict, and the finding that decided it."""
+    screen, findings = console(), page.findings
+    heading = plain(printable(f"{page.snapshot.source}: {page.verdict}"), "bold underline")
+    lead = ""
+    if page.verdict is not Verdict.OK:
+        lead, findings = f". {findings[0].text}", findings[1:]
+    screen.print(heading, plain(printable(lead)), sep="", soft_wrap=True)
+    for finding in findings:
         say(f"\n{page.label(finding)}", _STYLES.get(page.label(finding), ""))
-        screen.print(Padding(plain(finding.text), (0, 0, 0, 2), expand=False))
+        screen.print(Padding(plain(printable(finding.text)), (0, 0, 0, 2), expand=False))
     for name, points in page.trends.items():
         known = [point for point in points if point is not None]
         line = "".join(
@@ -69,10 +76,10 @@ def _print(page: report.Page) -> None:
     if page.timings:
         table = new_table(["Request", "Timing"], report.COLUMNS)
         for row in page.timings:
-            table.add_row(*map(plain, row))
+            table.add_row(*(plain(printable(cell)) for cell in row))
         screen.print(table)
     else:
         say()
     for note in page.notes:
-        say(note)
+        say(printable(note))
     say()

@@ -2,7 +2,6 @@
 
 import json
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,23 +9,23 @@ from typing import Annotated
 
 import typer
 
+from purgatory_lab.cli.doctor import examine
+from purgatory_lab.cli.lab import next_notebook, run_lab
 from purgatory_lab.cli.options import AsJson, Folder
-from purgatory_lab.cli.terminal import say
-from purgatory_lab.course.answer import Answer
+from purgatory_lab.cli.terminal import complain, say
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.catalogue import chapters, exercise_named, exercises
 from purgatory_lab.course.checker.verdict import Status, Verdict
-from purgatory_lab.course.doctor import examine
 from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.exercise import Exercise, Track
-from purgatory_lab.course.lab import next_notebook, run_lab
-from purgatory_lab.course.source import readable
-from purgatory_lab.course.workspace import progress
+from purgatory_lab.course.exercise import Exercise
+from purgatory_lab.course.workspace import packs, progress, reports
 from purgatory_lab.course.workspace.folder import DEFAULT_FOLDER, Refresh, Workspace, find_root
+from purgatory_lab.course.workspace.source import readable
+from purgatory_lab.course.workspace.storage import write_atomically
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="An exercise, as `status` lists it.")]
 
 _STYLES = {Status.PASSED: "green", Status.FAILED: "bold red", Status.NOT_STARTED: "dim"}
-_TRACKS = {Track.SHORT: " *", Track.FULL: "", Track.OPTIONAL: " (optional)"}
 
 
 def start(
@@ -40,7 +39,7 @@ def start(
         raise CourseError(f"the chapters are {', '.join(map(str, chapters()))}, not {chapter}.")
     workspace = Workspace(folder or find_root() or Path(DEFAULT_FOLDER))
     is_new = not workspace.root.exists()
-    _tell_of_new_lessons(workspace.refresh())
+    _report(workspace.refresh())
     if is_new:
         (workspace.root / ".gitignore").write_text("*\n", encoding="utf-8")
     say(f"Your work is kept in {workspace.root}")
@@ -49,14 +48,23 @@ def start(
     raise typer.Exit(run_lab(workspace, notebook, options))
 
 
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FILE.zip", help="Add the work in this pack.")
+    ] = None,
+) -> None:
     """Make a workspace, or refresh one. Whatever you have edited is kept."""
     workspace = Workspace(folder)
+    if source:
+        for sentence in (*packs.merge(packs.read(source.expanduser()), workspace), "It is open."):
+            say(f"{source.name}: {sentence}")
     outcome = workspace.refresh()
     say(f"{workspace.root}: {len(outcome.added)} files added, {len(outcome.updated)} updated.")
     for name in outcome.kept:
         say(f"  kept your {name}")
-    _tell_of_new_lessons(outcome)
+    _report(outcome)
+    raise typer.Exit(2 if outcome.failed else 0)
 
 
 def check(
@@ -86,24 +94,24 @@ def check(
             if verdict.status is Status.FAILED or names:
                 say(textwrap.indent(verdict.message, "    ") + "\n")
         if use_pdb:
-            _debug(Answer(exercise, workspace.root / exercise.file, is_draft=True), verdict)
+            text = readable(workspace.read(exercise) or b"")
+            _debug(Answer(exercise, workspace.root / exercise.file, True, text), verdict)
     statuses = [row["status"] for row in rows]
     if as_json:
         print(json.dumps(rows, indent=2))
     elif len(rows) > 1:
-        say(_tally(statuses))
+        say(reports.tally(statuses))
     raise typer.Exit(int(Status.FAILED in statuses))
 
 
 def status(folder: Folder = None) -> None:
     """Show how far you have come."""
     workspace, statuses = Workspace.open(folder), []
-    say(f"{'chapter':<9}{'exercise':<25}status", "bold")
+    say(reports.STATUS_HEADING, "bold")
     for exercise, verdict in _verdicts(workspace, exercises().values(), retry_failed=False):
-        line = f"{exercise.chapter:<9}{exercise.name:<25}{verdict.status:<13}{exercise.title}"
-        say(line + _TRACKS[exercise.track], _STYLES[verdict.status])
+        say(reports.status_line(exercise, verdict.status), _STYLES[verdict.status])
         statuses.append(verdict.status)
-    say(f"\nA short workshop does those marked *, and skips the rest.\n{_tally(statuses)}")
+    say(f"\n{reports.STATUS_KEY}\n{reports.tally(statuses)}")
     if set(statuses) != {Status.PASSED}:
         say(f"Unfinished: {next_notebook(workspace)}")
 
@@ -141,15 +149,19 @@ def restore(
     if not listing:
         say(f"{exercise.file} holds version {workspace.restore(exercise, version)} again.")
         return
-    present = workspace.remember(exercise)
-    for kept in workspace.history(exercise).versions():
-        text = readable(kept.data)
-        what = (
-            "starter" if progress.is_starter(exercise, text) else f"{len(text.splitlines())} lines"
-        )
-        where = kept.path.relative_to(workspace.root)
-        now = "  (as the file is now)" if kept.data == present else ""
-        say(f"{kept.number:>3}  {kept.saved_at:%Y-%m-%d %H:%M:%S}  {what:<9}  {where}{now}")
+    for line in reports.versions(workspace, exercise):
+        say(line)
+
+
+def pack(
+    target: Annotated[Path, typer.Argument(metavar="FILE.zip", help="A new file.")],
+    folder: Folder = None,
+) -> None:
+    """Write your answers, notebooks, history, hints and verdicts as one file."""
+    if (target := target.expanduser()).suffix.lower() != ".zip" or target.exists():
+        raise CourseError(f"{target} must end in .zip, and must not exist yet.")
+    write_atomically(target, packs.pack(Workspace.open(folder)))
+    say(f"Wrote {target}. Open it with `init DIR --from`, or in the browser edition.")
 
 
 def export(
@@ -157,18 +169,12 @@ def export(
     folder: Folder = None,
 ) -> None:
     """Write your purgatory and broker as a project that needs no course."""
-    from purgatory_lab.course import export as exporting  # LibCST is slow to import
+    from purgatory_lab.course.project import export as exporting
 
     choice = exporting.export(Workspace.open(folder), target.expanduser())
-    failing = [*choice.failing, *choice.broken]
-    if pages := [exercise for exercise in failing if exercise.page]:
-        say(f"Left out until it passes: {', '.join(page.name for page in pages)}.")
-        failing = [exercise for exercise in failing if not exercise.page]
-    total = len(choice.answers) + len(choice.not_started) + len(failing)
-    say(f"Wrote {target}. Of its {total} exercises, {len(choice.answers)} have your answer.")
-    if failing:
-        say(f"These do not pass, so it has the library's: {', '.join(e.name for e in failing)}.")
-    say("Its README says how to install and test it, and which parts are yours.")
+    say(f"Wrote {target}.")
+    for line in exporting.summary(choice):
+        say(line)
 
 
 def doctor(folder: Folder = None) -> None:
@@ -183,9 +189,16 @@ def doctor(folder: Folder = None) -> None:
     raise typer.Exit(int(faults > 0))
 
 
-def _tell_of_new_lessons(outcome: Refresh) -> None:
-    for name, beside in outcome.set_aside.items():
-        say(f"{name} has a new lesson, with your answers in it. Yours is kept as {beside}")
+def _report(outcome: Refresh) -> None:
+    for sentence in outcome.new_lessons():
+        say(sentence)
+    for problem in outcome.damaged:
+        complain(
+            f"warning: {problem} It was left as it is. Repair it, or move it away to get a fresh "
+            "one, and run this again. The answers that you have run are safe in exercises/."
+        )
+    for problem in outcome.failed:
+        complain(f"warning: {problem} It is not up to date. Fix that, and run this again.")
 
 
 def _debug(answer: Answer, verdict: Verdict) -> None:
@@ -203,8 +216,3 @@ def _verdicts(
 
     with ThreadPoolExecutor(max_workers=2) as pool:
         yield from pool.map(judge, chosen)
-
-
-def _tally(statuses: Iterable[str]) -> str:
-    counts = Counter(statuses)
-    return ", ".join(f"{counts[status]} {status}" for status in Status) + "."

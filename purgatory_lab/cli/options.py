@@ -9,7 +9,7 @@ import typer
 from purgatory_lab.broker import Parts
 from purgatory_lab.cli.terminal import complain
 from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.mine import parts_of
+from purgatory_lab.course.notebook.mine import parts_of
 from purgatory_lab.course.workspace import Workspace
 from purgatory_lab.runs.settings_reader import SettingsReader
 
@@ -33,17 +33,19 @@ def chosen_parts(mine: bool, folder: Path | None) -> Parts:
     return parts
 
 
-def read_settings(files: list[Path], pairs: list[str]) -> SettingsReader:
-    reader = SettingsReader()
-    for path in files:
-        reader.read_file(path)
-    for remark in dict.fromkeys(reader.remarks):
-        complain(f"warning: {remark}")
-    for pair in pairs:
+def read_settings(
+    files: list[Path], pairs: list[str], *, is_for_a_broker: bool = False
+) -> SettingsReader:
+    reader = SettingsReader(is_for_a_broker=is_for_a_broker)
+    for pair in pairs:  # first, since it settles what a file leaves open
         key, equals, value = pair.partition("=")
         if not equals:
             raise CourseError(f"--set takes KEY=VALUE, not {pair[:80]!r}.")
         reader.set(key.strip(), value)
+    for path in files:
+        reader.read_file(path)
+    for remark in dict.fromkeys(reader.remarks):
+        complain(f"warning: {remark}")
     return reader
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from purgatory_lab.server import Server
 
 _USED_FROM_A_RUN = ("partitions", "replication.factor", "follower.lag.ms", "handler.mode")
+_UNUSED_OF_A_BROKER = ("num.network.threads", "queued.max.requests")
 _FILES_WANTED = 8192
 
 
@@ -39,16 +40,17 @@ def serve(
 ) -> None:
     """Run the broker on TCP, for real Kafka clients. Type `lag MS` to slow its last follower."""
     from purgatory_lab.runs.prometheus import serve_metrics
-    from purgatory_lab.server import Server, store
+    from purgatory_lab.server import Server
 
-    reader = read_settings([], pairs or [])
+    reader = read_settings([], pairs or [], is_for_a_broker=True)
     settings = {name: reading.value for name, reading in reader.readings.items()}
     if blocking:
         settings["handler.mode"] = "block"
     unused = [
         r.key
         for r in reader.readings.values()
-        if r.role != "broker" and r.read_as not in _USED_FROM_A_RUN
+        if r.read_as in _UNUSED_OF_A_BROKER
+        or (r.role != "broker" and r.read_as not in _USED_FROM_A_RUN)
     ]
     if unused := [*unused, *reader.ignored]:
         complain(f"Ignored, because a server does not use them: {', '.join(unused)}")
@@ -73,8 +75,9 @@ def serve(
         if metrics_url:
             print(f"metrics at {metrics_url}", flush=True)
         print(
-            f"Records are kept in memory only. Past {store.MAX_STORED_BYTES // 1024**2} MiB, the "
-            "oldest records are dropped.\nType `lag 200` to slow the last follower. Ctrl-C stops.",
+            f"Records are kept in memory only. Past {server.budget.records_bytes // 2**20} MiB, "
+            "the oldest records are dropped.\nType `lag 200` to slow the last follower. "
+            "Ctrl-C stops.",
             flush=True,
         )
         if sys.platform != "win32":

@@ -1,6 +1,8 @@
 """`purgatory-lab simulate`."""
 
+import contextlib
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,7 +53,8 @@ def simulate(
     refuse_if_too_large(settings)
     check_output("--plot", plot, _PLOT_TYPES)
     check_output("--metrics", metrics, (".prom", ".txt"))
-    run = _run(settings, chosen_parts(mine, folder))
+    with contextlib.redirect_stdout(sys.stderr):  # what an answer prints is no part of the report
+        run = _run(settings, chosen_parts(mine, folder))
     if plot:
         from purgatory_lab.views.drawing.export import save
         from purgatory_lab.views.overview import dashboard_film

@@ -1,6 +1,5 @@
 """Printing. Whatever came from a user stays text: no markup, and no control characters."""
 
-import re
 from collections.abc import Iterable
 
 from rich import box
@@ -8,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from purgatory_lab.runs.printable import printable
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -16,7 +15,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(_CONTROL.sub("?", str(text)), style)
+    return Text("\n".join(map(printable, str(text).split("\n"))), style)
 
 
 def new_table(names: Iterable[str], figures: Iterable[str] = ()) -> Table:

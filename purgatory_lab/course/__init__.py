@@ -1,17 +1,29 @@
 """What a lesson imports. `%load_ext purgatory_lab.course` adds the notebook magics."""
 
-from typing import Any
+import importlib
+from typing import TYPE_CHECKING, Any
 
-from purgatory_lab.course.failures import open_failure
-from purgatory_lab.course.following import follow
-from purgatory_lab.course.listing import as_built
-from purgatory_lab.course.mine import my_answer, my_parts
-from purgatory_lab.course.symptoms import show_symptom
+if TYPE_CHECKING:
+    from purgatory_lab.course.notebook import (
+        as_built,
+        follow,
+        my_answer,
+        my_parts,
+        open_failure,
+        show_symptom,
+    )
 
 __all__ = ["as_built", "follow", "my_answer", "my_parts", "open_failure", "show_symptom"]
 
 
+def __getattr__(name: str) -> Any:
+    """On demand, because every check imports this package, and needs none of them."""
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(importlib.import_module(f"{__name__}.notebook"), name)
+
+
 def load_ipython_extension(shell: Any) -> None:
-    from purgatory_lab.course.magics import register
+    from purgatory_lab.course.notebook.magics import register
 
     register(shell)

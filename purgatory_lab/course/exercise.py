@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +10,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 PACKAGE = Path(__file__).resolve().parent.parent
+HAS_COMPILER = sys.platform != "emscripten"  # which is a browser
+
+# Our `place` is among the accessors. The learner's needs numba, and so goes with the kernels.
+REHOUSED = {("purgatory_lab.timers.nodes", "place"): "purgatory_lab.timers.kernels"}
+
+END_OF_PART_ONE = 9
 
 Check = TypeVar("Check", bound=Callable[[Any], None])
 
@@ -85,6 +92,7 @@ class BlankPage:
     """An exercise whose starter is only `brief`. Its solution is the library's `classes`."""
 
     brief: str
+    module: str  # what it becomes in the learner's package
     classes: Sequence[Any]  # the step exercises on these make way for the page
     may_import: Sequence[str]  # full names, of all that it may take from the library
     edits: Mapping[str, str] = field(
@@ -103,6 +111,7 @@ class Exercise:
     track: Track
     decorator: str | None  # the full name of one that the learner must add
     page: BlankPage | None
+    in_own_broker: bool  # its check also runs the learner's passed answers for Part I
 
     @property
     def file(self) -> str:
@@ -125,6 +134,15 @@ class Exercise:
         return self.pieces[0].is_kernel
 
     @property
+    def home(self) -> str | None:
+        """The module of the built package that an answer goes into, if there is one."""
+        piece = self.pieces[0]
+        if piece.package not in ("timers", "purgatory", "broker", "aio"):
+            return self.page.module if self.page else None
+        module: str = piece.owner.__module__
+        return REHOUSED.get((module, piece.defines), module)
+
+    @property
     def carries_forward(self) -> bool:
         """Whether it becomes part of the learner's broker. A fixed bug does not."""
         piece = self.pieces[0]
@@ -143,6 +161,7 @@ def exercise(
     track: Track = Track.FULL,
     decorator: str | None = None,
     page: BlankPage | None = None,
+    in_own_broker: bool = False,
 ) -> Callable[[Check], Check]:
     """Put this on `check_NAME`, in the module `chNN_…`, to make NAME an exercise of chapter NN."""
 
@@ -157,6 +176,7 @@ def exercise(
             track=track,
             decorator=decorator,
             page=page,
+            in_own_broker=in_own_broker,
         )
         return check
 

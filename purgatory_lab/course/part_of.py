@@ -7,12 +7,14 @@ runs, each is `object`: it is the course that puts an answer in front of the rea
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from purgatory_lab.broker.controller import Controller as Controller
     from purgatory_lab.broker.delayed_delete import DelayedDeleteRecords as DelayedDeleteRecords
     from purgatory_lab.broker.delayed_fetch import DelayedFetch as DelayedFetch
     from purgatory_lab.broker.delayed_group import DelayedHeartbeat as DelayedHeartbeat
     from purgatory_lab.broker.delayed_group import InitialDelayedJoin as InitialDelayedJoin
     from purgatory_lab.broker.delayed_produce import DelayedProduce as DelayedProduce
     from purgatory_lab.broker.partition import Partition as Partition
+    from purgatory_lab.broker.replica import Replica as Replica
     from purgatory_lab.broker.replica_manager import ReplicaManager as ReplicaManager
     from purgatory_lab.purgatory import DelayedOperation as DelayedOperation
     from purgatory_lab.purgatory import DelayedOperationPurgatory as DelayedOperationPurgatory

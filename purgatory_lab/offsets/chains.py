@@ -47,9 +47,8 @@ def is_chained(chains: Array, node: int) -> Any:
     return chains[field(node, LINKS)] != 0
 
 
-def join(chains: Array, left: int, right: int) -> None:
-    chains[field(left, LINKS)] = before(chains, left) << NODE_BITS | right
-    chains[field(right, LINKS)] = left << NODE_BITS | after(chains, right)
+def set_links(chains: Array, node: int, earlier: int, later: int) -> None:
+    chains[field(node, LINKS)] = earlier << NODE_BITS | later
 
 
 def insert_after(chains: Array, earlier: int, node: int) -> None:
@@ -57,8 +56,9 @@ def insert_after(chains: Array, earlier: int, node: int) -> None:
     if node > NODE_MASK or is_chained(chains, node) or not is_chained(chains, earlier):
         raise ValueError("this takes a node that is in the ring, and then a node that is not")
     later = after(chains, earlier)
-    join(chains, earlier, node)
-    join(chains, node, later)
+    set_links(chains, node, earlier, later)
+    set_links(chains, earlier, before(chains, earlier), node)
+    set_links(chains, later, node, after(chains, later))
 
 
 def unchain(chains: Array, node: int) -> None:
@@ -67,7 +67,9 @@ def unchain(chains: Array, node: int) -> None:
         raise ValueError("this takes a node, and not a handle")
     if not is_chained(chains, node):
         raise ValueError("that node is in no ring. Were links read after unchain had wiped them?")
-    join(chains, before(chains, node), after(chains, node))
+    earlier, later = before(chains, node), after(chains, node)
+    set_links(chains, earlier, before(chains, earlier), later)
+    set_links(chains, later, earlier, after(chains, later))
     chains[field(node, LINKS)] = 0
 
 

@@ -1,38 +1,28 @@
-"""Joins the chains to a flat wheel, and refuses a bad batch before anything has changed."""
+"""Owns the chains and a flat wheel. Each method is one of calls.py, and says why it refused."""
 
-import functools
 from collections.abc import Set
-from types import SimpleNamespace
 from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
-from purgatory_lab.offsets import chores
-from purgatory_lab.offsets.chains import LINKS, OFFSET, WIDTH, head_of
-from purgatory_lab.offsets.jit import compile_offset_kernels, compiled
+from purgatory_lab.offsets import calls
+from purgatory_lab.offsets.chains import LINKS, WIDTH, head_of, offset_of
+from purgatory_lab.offsets.chores import chain_at_an_end, merge_waits, unchain_all
+from purgatory_lab.offsets.jit import call, compiled
 from purgatory_lab.offsets.kernels import OffsetKernels
 from purgatory_lab.timers import nodes
-from purgatory_lab.timers.batches import as_handles, as_integers, as_whole_numbers
+from purgatory_lab.timers.batches import as_handles, as_integers, as_whole_numbers, check_advance
 from purgatory_lab.timers.flat_wheel import FlatWheel
+from purgatory_lab.timers.handles import DONE, GENERATIONS, NO_ROOM, REFUSED
+from purgatory_lab.timers.jit import compile_kernels
 from purgatory_lab.timers.kernels import Kernels
-from purgatory_lab.timers.nodes import MAX_TIME_MS, NODE_BITS, Array
+from purgatory_lab.timers.nodes import MAX_TIME_MS, NODE_BITS, Array, node_of
 
 MAX_KEYS = 10_000_000
 
-_LARGE_BATCH = 10_000  # worth sorting, if it is out of order
-_LOWEST = -(2**63)
-
-
-@functools.cache
-def _chores() -> Any:
-    return SimpleNamespace(
-        all_within=compiled(chores.all_within, 1, 2),
-        any_reached=compiled(chores.any_reached, 3),
-        any_never_given=compiled(chores.any_never_given, 3, 1),
-        unchain_pending=compiled(chores.unchain_pending, 3),
-        unchain_expired=compiled(chores.unchain_expired, 2),
-    )
+_INT64 = np.dtype(np.int64)
 
 
 class OffsetPurgatory:
@@ -53,14 +43,21 @@ class OffsetPurgatory:
             raise ValueError(f"keys must be an integer from 1 to {MAX_KEYS:,}, not {keys!r}")
         if not isinstance(capacity, int | np.integer) or capacity < 1:
             raise ValueError(f"capacity must be an integer of at least 1, not {capacity!r}")
-        # There is one key more, for the waits that were over when they were parked.
+        if kernels and not wheel_kernels:  # a lesson's, whose generations count from 0
+            wheel_kernels = compile_kernels()
+        self._park, self._reach, self._advance, self._cancel = (
+            call(body, kernels, wheel_kernels)
+            for body in (calls.park, calls.reach, calls.advance, calls.cancel)
+        )
+        # A compiled call refuses any array but a flat one of int64, so it needs no look first.
+        self._unchecked = None if wheel_kernels or numba.config.DISABLE_JIT else np.ndarray
+        # There is one key more, for the spares: waits that were over when they were parked.
         self._keys = self._spare_key = int(keys)
-        self._kernels, self._chores = kernels or compile_offset_kernels(), _chores()
+        self._has_spares = False
         self._wheel = FlatWheel(wheel_kernels, self._keys + 1 + int(capacity))
-        self._waiting, self._has_spares = 0, False
         self.chains: Array = np.zeros(0, np.int64)
-        self._grow()
-        heads = self._wheel.reserve(self._keys + 1)
+        self._make_room(0)
+        heads = node_of(self._wheel.reserve(self._keys + 1))
         self.chains[heads * WIDTH + LINKS] = heads << NODE_BITS | heads
 
     @property
@@ -69,76 +66,119 @@ class OffsetPurgatory:
 
     def park(self, keys: ArrayLike, offsets: ArrayLike, deadlines_ms: ArrayLike) -> Array:
         """Wait until each key reaches its offset, or until its deadline. Returns the handles."""
-        keys, offsets = self._pairs(keys, offsets)
-        deadlines = as_integers(deadlines_ms, "deadlines")
-        if len(deadlines) != len(keys):
-            raise ValueError(f"there are {len(keys):,} keys, but {len(deadlines):,} deadlines")
-        if not self._chores.all_within(deadlines, _LOWEST, MAX_TIME_MS):
-            nodes.check_time(deadlines.max())
-        if self._chores.any_reached(self.chains, keys, offsets):
-            waits = offsets > self.chains[head_of(keys) * WIDTH + OFFSET]
-            keys, offsets = np.where(waits, keys, self._spare_key), offsets * waits
-            deadlines, self._has_spares = np.where(waits, deadlines, MAX_TIME_MS), True
-        handles = self._wheel.reserve(len(keys))
-        self._wheel.schedule(handles, deadlines)
-        self._grow()
-        if len(keys) > _LARGE_BATCH and (offsets[1:] < offsets[:-1]).any():
-            order = np.lexsort((offsets, keys))
-            compiled(chores.merge_waits, 4)(
-                self.chains, keys[order], offsets[order], handles[order]
-            )
-        else:
-            self._kernels.chain(self.chains, keys, offsets, handles)
-        self._waiting += len(handles)
-        return handles
+        if type(keys) is type(offsets) is type(deadlines_ms) is self._unchecked:
+            try:
+                return self._park_arrays(keys, offsets, deadlines_ms)
+            except TypeError:
+                pass
+        return self._park_arrays(*_pairs(keys, offsets), as_integers(deadlines_ms, "deadlines"))
 
     def reach(self, keys: ArrayLike, offsets: ArrayLike) -> Array:
         """Those keys have come that far. Returns the handles of the waits that this ends."""
-        keys, offsets = self._pairs(keys, offsets)
-        if self._has_spares:
-            keys, offsets = np.append(self._spare_key, keys), np.append(0, offsets)
-            self._has_spares = False
-        room = np.empty(self._waiting, np.int64)
-        count = self._kernels.release(self._wheel.array, self.chains, keys, offsets, room)
-        released = room[:count].copy()
-        self._waiting -= self._wheel.cancel(released)
-        return released
+        if type(keys) is type(offsets) is self._unchecked and not self._has_spares:
+            try:
+                return self._reach_arrays(keys, offsets)
+            except TypeError:
+                pass
+        pairs = _pairs(keys, offsets)
+        return self._reach_arrays(*(self._with_spares(*pairs) if self._has_spares else pairs))
 
     def advance(self, now_ms: int) -> Array:
         """Returns the handles of the waits whose deadline has come, earliest first."""
-        expired = self._wheel.advance(now_ms)
-        self._chores.unchain_expired(self.chains, expired)
-        self._waiting -= len(expired)
-        return expired
+        wheel = self._wheel
+        check_advance(wheel.now_ms, now_ms)
+        count = self._advance(wheel.array, self.chains, wheel.fired, now_ms)
+        wheel.free += count
+        return wheel.fired[:count].copy()
 
     def cancel(self, handles: ArrayLike | Set[int]) -> int:
         """Drop those waits. Returns how many were still waiting."""
-        batch, wheel = as_handles(handles), self._wheel.array
-        if self._chores.any_never_given(wheel, self.chains, batch, head_of(self._spare_key) + 1):
+        wheel = self._wheel
+        generations = wheel.first_generation, wheel.takings // GENERATIONS
+        count: int = self._cancel(wheel.array, self.chains, as_handles(handles), *generations)
+        if count == REFUSED:
             raise ValueError("a handle in the batch is not from this purgatory")
-        self._chores.unchain_pending(wheel, self.chains, batch)
-        cancelled = self._wheel.cancel(batch)
-        self._waiting -= cancelled
-        return cancelled
+        wheel.free += count
+        return count
 
     def __len__(self) -> int:
-        return self._waiting
+        return len(self._wheel.fired) - self._wheel.free - self._keys - 1
 
     def __repr__(self) -> str:
         return f"<OffsetPurgatory at {self.now_ms} ms: {len(self):,} waiting, {self._keys:,} keys>"
 
-    def _pairs(self, keys: ArrayLike, offsets: ArrayLike) -> tuple[Array, Array]:
-        keys, offsets = as_whole_numbers(keys, "keys"), as_whole_numbers(offsets, "offsets")
-        if len(keys) != len(offsets):
-            raise ValueError(f"there are {len(keys):,} keys, but {len(offsets):,} offsets")
-        if not self._chores.all_within(keys, 0, self._keys - 1):
-            unknown = keys[(keys < 0) | (keys >= self._keys)][0]
-            raise ValueError(f"the keys are 0 to {self._keys - 1:,}, and {unknown:,} is not one")
-        return keys, offsets
+    def _park_arrays(self, keys: Any, offsets: Any, deadlines_ms: Any) -> Array:
+        wheel, handles = self._wheel, np.empty(count := len(keys), _INT64)
+        outcome = self._park(
+            wheel.array, self.chains, keys, offsets, deadlines_ms, handles, self._keys, wheel.free
+        )
+        if outcome == DONE:
+            wheel.free -= count
+            wheel.takings += 1
+            return handles
+        if outcome == NO_ROOM:
+            self._make_room(count)
+            return self._park_arrays(keys, offsets, deadlines_ms)
+        if outcome == REFUSED:
+            self._refuse(keys, offsets=offsets, deadlines=deadlines_ms)
+            nodes.check_time(deadlines_ms.max())
+        return self._sort_and_park(keys, offsets, deadlines_ms)
 
-    def _grow(self) -> None:
-        """Keep a row for each of the wheel's nodes."""
-        size = len(self._wheel.array) // nodes.WIDTH * WIDTH
-        if size > len(self.chains):
-            old, self.chains = self.chains, np.zeros(size, np.int64)
-            self.chains[: len(old)] = old
+    def _reach_arrays(self, keys: Any, offsets: Any) -> Array:
+        wheel = self._wheel
+        count = self._reach(wheel.array, self.chains, keys, offsets, wheel.fired, self._keys)
+        if count == REFUSED:
+            self._refuse(keys, offsets=offsets)
+        wheel.free += count
+        return wheel.fired[:count].copy()
+
+    def _refuse(self, keys: Array, **others: Array) -> None:
+        for name, other in others.items():
+            if len(other) != len(keys):
+                raise ValueError(f"there are {len(keys):,} keys, but {len(other):,} {name}")
+        for unknown in keys[(keys < 0) | (keys >= self._keys)]:
+            raise ValueError(f"the keys are 0 to {self._keys - 1:,}, and {unknown:,} is not one")
+
+    def _sort_and_park(self, keys: Array, offsets: Array, deadlines_ms: Array) -> Array:
+        """A spare never expires, so its deadline is free to say which key it is of."""
+        is_over = offsets <= self._offsets_of(head_of(keys))
+        handles = self._wheel.add(np.where(is_over, MAX_TIME_MS - keys, deadlines_ms))
+        spare_keys = np.full(is_over.sum(), self._spare_key, np.int64)
+        compiled(chain_at_an_end)(self.chains, spare_keys, offsets[is_over], handles[is_over], 0)
+        self._has_spares |= len(spare_keys) > 0
+        order = np.lexsort((offsets, keys))
+        order = order[~is_over[order]]
+        compiled(merge_waits)(self.chains, keys[order], offsets[order], handles[order])
+        return handles
+
+    def _with_spares(self, keys: Array, offsets: Array) -> tuple[Array, Array]:
+        """Move them to the front of their own keys' rings. Returns a batch that releases them."""
+        self._refuse(keys, offsets=offsets)
+        wheel = self._wheel
+        count = compiled(unchain_all)(wheel.array, self.chains, self._spare_key, wheel.fired)
+        handles = wheel.fired[:count]
+        own_keys = MAX_TIME_MS - wheel.array[nodes.cell(handles, nodes.DEADLINE)]
+        own_offsets = self._offsets_of(handles)
+        order = np.lexsort((own_offsets, own_keys))
+        last_first = (column[order[::-1]] for column in (own_keys, own_offsets, handles))
+        compiled(chain_at_an_end)(self.chains, *last_first, 1)
+        self._has_spares = False
+        keys, offsets = np.append(keys, own_keys[order]), np.append(offsets, own_offsets[order])
+        return keys, np.maximum(offsets, self._offsets_of(head_of(keys)))
+
+    def _offsets_of(self, some_nodes: Any) -> Array:
+        offsets: Array = offset_of(self.chains, some_nodes)
+        return offsets
+
+    def _make_room(self, count: int) -> None:
+        """The chains keep a row for each of the wheel's nodes."""
+        self._wheel.make_room(count)
+        old, self.chains = (
+            self.chains,
+            np.zeros(len(self._wheel.array) // nodes.WIDTH * WIDTH, _INT64),
+        )
+        self.chains[: len(old)] = old
+
+
+def _pairs(keys: ArrayLike, offsets: ArrayLike) -> tuple[Array, Array]:
+    return as_whole_numbers(keys, "keys"), as_whole_numbers(offsets, "offsets")

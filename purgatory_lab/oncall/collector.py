@@ -1,11 +1,14 @@
 """Sorts the rows that a reader finds into brokers and samples."""
 
 import math
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
+from purgatory_lab.oncall.finding import Finding, doubt
 from purgatory_lab.oncall.history import History
-from purgatory_lab.oncall.snapshot import DumpError, Key, Snapshot
+from purgatory_lab.oncall.series import Origin, Series, by_origin, names_of, readings, written
+from purgatory_lab.oncall.snapshot import FAILED_SCRAPE, DumpError, Snapshot
+from purgatory_lab.oncall.timeline import Moment, seconds_between, stopped_reporting
 
 MAX_BROKERS = 200
 MAX_READINGS = 20_000
@@ -19,17 +22,19 @@ class Dump:
 
     snapshots: list[Snapshot] = field(default_factory=list)
     histories: dict[str, History] = field(default_factory=dict)  # by broker
+    gaps: dict[str, list[Finding]] = field(default_factory=dict)  # what each one's data lacks
     damage: list[str] = field(default_factory=list)  # what could not be used
+    partial: str = ""  # how its source said that it had left something out
     notes: list[str] = field(default_factory=list)
 
 
 @dataclass
 class _Sample:
     round: int
-    when: str
-    at_s: float | None
-    values: dict[Key, float] = field(default_factory=dict)
-    seen: set[tuple[Key, str]] = field(default_factory=set)
+    moment: Moment
+    heard: Moment
+    rows: dict[Series, float] = field(default_factory=dict)
+    twin: str = ""  # the name of a series that it holds twice
 
 
 class Collector:
@@ -38,46 +43,64 @@ class Collector:
     def __init__(self, source: str) -> None:
         self.dump, self.source = Dump(), source
         self._open: dict[str, _Sample] = {}
-        self._now = _Sample(0, "", None)
+        self._histories: dict[Origin, History] = defaultdict(History)
+        self._failed: dict[str, tuple[str, Moment]] = {}  # each broker's last scrape that did
+        self._round, self._now, self._end = 0, Moment(), Moment()
         self._unreadable: list[int] = []
         self._unreadable_count = 0
 
-    def note_time(self, time: str | float, *, starts_a_sample: bool = False) -> None:
-        """The time of the rows that follow: as it was written, or a Unix time in s or ms."""
-        at_s: float | None
-        try:
-            at_s = float(time) / (1000 if float(time) > 1e11 else 1)
-            when = f"{datetime.fromtimestamp(at_s, UTC):%Y-%m-%d %H:%M:%S} UTC"
-        except (ValueError, OverflowError, OSError):
-            when, at_s = str(time)[:40], _seconds(str(time))
-        self._now = _Sample(self._now.round + starts_a_sample, when, at_s)
+    def note_time(self, moment: Moment, *, starts_a_sample: bool = False) -> None:
+        """The time of the rows that follow, if any do."""
+        self._round, self._now = self._round + starts_a_sample, moment
+        if moment.at_s is not None and seconds_between(self._end, moment) >= 0:
+            self._end = moment
 
-    def add(self, key: Key, value: float, broker: str = "", version: str = "") -> None:
+    def add(self, series: Series, value: float) -> None:
+        metric, broker = series.key.metric, series.broker
+        if metric in FAILED_SCRAPE:
+            if value == FAILED_SCRAPE[metric]:
+                self._failed[broker] = metric, self._now
+                _refuse_too_many(len(self._failed))
+            return
         if not math.isfinite(value):  # NaN is how an exporter says "no value"
             return
-        if key.metric.endswith("IdlePercent") and value > _MOST_IDLE:
+        if metric.endswith("IdlePercent") and value > _MOST_IDLE:
             return
-        sample, now = self._open.get(broker), self._now
-        if sample and ((key, version) in sample.seen or sample.round != now.round):
+        if (sample := self._open.get(broker)) and sample.round != self._round:
             self._close(broker)
-        elif not sample and len(self._open) == MAX_BROKERS:
-            raise DumpError(f"it holds more than the limit of {MAX_BROKERS} brokers.")
+        elif sample and series in sample.rows:
+            # A scrape lists a family's series together, so the next does not begin inside one.
+            first, latest = next(iter(sample.rows)), next(reversed(sample.rows))
+            if first.name != series.name == latest.name and sample.moment == self._now:
+                sample.twin, series = series.name, series._replace(version=f"#{len(sample.rows)}")
+            else:
+                self._close(broker)
         if broker not in self._open:
-            self._open[broker] = _Sample(now.round, now.when, now.at_s)
+            self._open[broker] = _Sample(self._round, self._now, self._now)
+            _refuse_too_many(len(self._open))
         sample = self._open[broker]
-        if len(sample.seen) == MAX_READINGS:
+        if len(sample.rows) == MAX_READINGS:
             raise DumpError(f"one broker has more than the limit of {MAX_READINGS:,} readings.")
-        sample.seen.add((key, version))
-        # Kafka counts requests apart for each version of the protocol.
-        sample.values[key] = sample.values.get(key, 0) + value
+        sample.rows[series], sample.heard = value, self._now
 
     def _close(self, broker: str) -> None:
         sample = self._open.pop(broker)
-        name = f"{self.source} ({broker[:80]})" if broker else self.source
-        snapshot = Snapshot(name, sample.values, broker=broker[:80], when=sample.when)
-        if snapshot.broker not in self.dump.histories:
-            self.dump.histories[snapshot.broker] = History()
-        self.dump.histories[snapshot.broker].add(snapshot, sample.at_s)
+        for origin, rows in by_origin(sample.rows).items():
+            history = self._histories[origin]
+            _refuse_too_many(len(self._histories))
+            history.add(Snapshot("", readings(rows), when=sample.moment.when), sample.moment)
+            history.timeline.heard = sample.heard
+            if odd := next((series for series in rows if series.labels), None):
+                history.doubts["label"] = (
+                    f"A label was not understood, so its figures may mean something else: "
+                    f"{written(odd.labels[:3])}, on {odd.name[:200]}. Next, see which of the "
+                    "exporter's rules adds it."
+                )
+            if sample.twin:
+                history.doubts["twin"] = (
+                    f"One scrape has {sample.twin[:200]} twice, with the same labels. The "
+                    "exporter's rules have dropped what tells the two apart."
+                )
 
     def skip(self, line_number: int, ended: bool = True) -> None:
         """A line that cannot be used. If no line break ended it, it was cut off."""
@@ -98,13 +121,34 @@ class Collector:
             )
         for broker in list(self._open):
             self._close(broker)
-        for _, history in sorted(self.dump.histories.items()):
-            self.dump.snapshots += history.shown()
+        timelines = [history.timeline for history in self._histories.values()]
+        most = max([self._round, *(timeline.count for timeline in timelines)])
+        steps_s = sum((timeline.steps_s for timeline in timelines), Counter[int]())
+        for origin, name in names_of(sorted(self._histories)).items():
+            history = self.dump.histories[name] = self._histories[origin]
+            self.dump.snapshots += history.shown(self._named(name), name)
+            self.dump.gaps[name] = [
+                *history.timeline.silences(self._end, most, steps_s),
+                *map(doubt, history.doubts.values()),
+            ]
+            if origin.broker in self._failed:
+                self.dump.gaps[name].append(doubt(_failure(*self._failed[origin.broker])))
+        heard = {origin.broker for origin in self._histories}
+        for broker, (metric, moment) in self._failed.items():
+            if heard and broker not in heard and metric == "up":
+                self.dump.snapshots.append(Snapshot(self._named(broker[:200]), broker=broker))
+                self.dump.gaps[broker] = [stopped_reporting(_failure(metric, moment))]
         return self.dump
 
+    def _named(self, broker: str) -> str:
+        return f"{self.source} ({broker})" if broker else self.source
 
-def _seconds(written: str) -> float | None:
-    try:
-        return datetime.fromisoformat(written).replace(tzinfo=UTC).timestamp()
-    except ValueError:
-        return None
+
+def _failure(metric: str, moment: Moment) -> str:
+    when = f" at {moment.when}" * bool(moment.when)
+    return f"Its scrape failed{when}: {metric} is {FAILED_SCRAPE[metric]}."
+
+
+def _refuse_too_many(brokers: int) -> None:
+    if brokers > MAX_BROKERS:
+        raise DumpError(f"it holds more than the limit of {MAX_BROKERS} brokers.")

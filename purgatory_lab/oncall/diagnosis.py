@@ -2,7 +2,7 @@
 
 from purgatory_lab.oncall import errors, evidence, faults, waits
 from purgatory_lab.oncall.evidence import ISR_GAUGES, KINDS, tail
-from purgatory_lab.oncall.finding import Finding, Severity, Verdict
+from purgatory_lab.oncall.finding import Finding, Severity, Verdict, worst_first
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 _FEWEST_LOGGED = 20
@@ -41,15 +41,12 @@ def diagnose(snapshot: Snapshot) -> list[Finding]:
         findings.insert(
             0, Finding(Severity.OK, "undecided", f"{text} Collect {'; '.join(wanted)}.")
         )
-    return sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
+    return worst_first(findings)
 
 
 def verdict_of(snapshot: Snapshot, findings: list[Finding]) -> Verdict:
-    for severity in (Severity.PROBLEM, Severity.WARNING):
-        if any(finding.severity is severity for finding in findings):
-            return Verdict(severity)
-    is_open = lacking(snapshot) or any(finding.code == "undecided" for finding in findings)
-    return Verdict.UNKNOWN if is_open else Verdict.OK
+    best = Verdict.UNKNOWN if lacking(snapshot) else Verdict.OK
+    return max([best, *(finding.verdict for finding in findings)], key=lambda each: each.rank)
 
 
 def lacking(snapshot: Snapshot) -> list[str]:
@@ -60,7 +57,7 @@ def lacking(snapshot: Snapshot) -> list[str]:
         return [] if is_enough else [f"a log with at least {_FEWEST_LOGGED} produces in it"]
 
     def has_tail(kind: str, *timings: str) -> bool:
-        tails = (snapshot.get(t, kind, stat) for t in timings for stat in ("p95", "p99", "p999"))
+        tails = (snapshot.get(t, kind, stat) for t in timings for stat in ("p99", "p999"))
         return evidence.requests_seen(snapshot, kind) == 0 or any(t is not None for t in tails)
 
     has_stages = all(has_tail("Produce", stage) for stage in evidence.STAGES[:3])

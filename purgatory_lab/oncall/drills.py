@@ -2,53 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum
 
 from purgatory_lab.broker import Error, Parts
+from purgatory_lab.broker.config import MIB
+from purgatory_lab.oncall.signs import Cause
 from purgatory_lab.sim import Run, simulate
 from purgatory_lab.timers import HeapTimer
-
-
-class Cause(Enum):
-    """Its name on the form, and the sign by which it is known."""
-
-    IDLE = (
-        "Nothing: idle long polls",
-        "consumers wait out their deadline, with no produces to end the wait",
-    )
-    DEAD_ENTRIES = (
-        "Nothing: finished requests' entries",
-        "PurgatorySize is huge beside NumDelayedOperations",
-    )
-    MIN_BYTES = (
-        "A consumer's minimum is not met",
-        "consumer fetches expire while data flows out to them",
-    )
-    NO_WAIT = (
-        "A consumer does not long-poll",
-        "there are hundreds of empty fetches a second, none of which waits",
-    )
-    TINY_SEGMENTS = (
-        "A consumer gets one tiny segment a fetch",
-        "fetches hardly wait, and yet the consumer takes less than is produced",
-    )
-    SLOW_FOLLOWER = (
-        "A follower is slow",
-        "produces have a long RemoteTimeMs, while followers' fetches do not expire",
-    )
-    FOLLOWER_MIN_BYTES = (
-        "The followers' minimum is not met",
-        "produces have a long RemoteTimeMs, and followers' fetches expire",
-    )
-    UNDER_MIN_ISR = (
-        "The ISR is below its minimum",
-        "produces fail, and a partition is under min ISR",
-    )
-    STARVED = (
-        "Handlers are starved",
-        "every kind has a long RequestQueueTimeMs, and handlers are never idle",
-    )
-    SLOW_DISK = "The leader's disk stalls", "produces have a long LocalTimeMs"  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -58,6 +17,7 @@ class Drill:
     levers: Mapping[str, tuple[int, ...]]  # settings to try, each starting at its first value
     goal: str = ""  # a healthy broker has none
     is_met: Callable[[Run], bool] = field(repr=False, default=bool)
+    near_misses: Mapping[Cause, str] = field(default_factory=dict)  # true, but not the whole story
 
     def run(self, changes: Mapping[str, object] | None = None) -> Run:
         start = {name: values[0] for name, values in self.levers.items()}
@@ -105,6 +65,10 @@ DRILLS = (
         Cause.DEAD_ENTRIES,
         {"produce.rate": 0, "consumers": 0, "partitions": 20, "duration.ms": 60_000},
         _THREADS | _PURGE,
+        near_misses={
+            Cause.IDLE: "The followers' long polls are idle, but only two of them are waiting. "
+            "What are the thousands?"
+        },
     ),
     Drill(
         Cause.MIN_BYTES,
@@ -136,9 +100,12 @@ DRILLS = (
         _produces_within(150),
     ),
     Drill(
-        Cause.TINY_SEGMENTS,
-        {"network.delay.ms": 50, "replication.factor": 1},
-        {"fetch.min.bytes": (1, 100_000), "log.segment.bytes": (1000, 10_000, 1_000_000)},
+        Cause.SMALL_SEGMENTS,
+        {"network.delay.ms": 50, "replication.factor": 1, "produce.bytes": 1_000_000},
+        {
+            "max.partition.fetch.bytes": (16 * MIB, 50 * MIB),
+            "log.segment.bytes": (MIB, 2 * MIB, 1024 * MIB),
+        },
         "records are delivered within 300 ms",
         _delivers_within(300),
     ),
@@ -151,5 +118,9 @@ DRILLS = (
             "follower.lag.ms": (60_000, 5),
         },
         *_QUICK,
+        near_misses={
+            Cause.SLOW_FOLLOWER: "It did begin with a follower, which has stopped. But a slow "
+            "follower only delays produces, and these are refused. What refuses them?"
+        },
     ),
 )

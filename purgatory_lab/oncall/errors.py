@@ -1,5 +1,6 @@
 """Rules for requests that fail. A failure is quick, so it can hide behind good timings."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ _JUDGED = (
     *("OffsetCommit", "TxnOffsetCommit", "JoinGroup", "SyncGroup", "Heartbeat"),
     *("ConsumerGroupHeartbeat", "InitProducerId", "AddPartitionsToTxn", "EndTxn"),
 )
+_AT_START_UP = ("InitProducerId", "JoinGroup", "SyncGroup", "ConsumerGroupHeartbeat")
+_MOST_AT_START_UP = 20
 _GRAVE = ("REQUEST_TIMED_OUT", "KAFKA_STORAGE_ERROR", "UNKNOWN_SERVER_ERROR", "CORRUPT_MESSAGE")
 _OF_THE_ISR = ("NOT_ENOUGH_REPLICAS", "NOT_ENOUGH_REPLICAS_AFTER_APPEND")
 
@@ -48,7 +51,9 @@ def failures(snapshot: Snapshot) -> Iterator[Failures]:
         least = 0.05 if error in error_codes.PASSING else 0.001
         if error in (*_GRAVE, *_OF_THE_ISR):
             least = 0 if found.is_recent else 0.0001
-        if share >= least and not (error in error_codes.PASSING and count < 3 and share < 0.5):
+        ever = snapshot.get(*own, "count") or math.inf
+        number = min(ever, 60 * count if "each second" in found.span else count)
+        if share >= least and not _are_retries(kind, error, number, ever, share):
             text = _worded(kind, count, total, f" with {error}{found.span}")
             yield Failures(kind, error, share, found.is_recent, text)
     for kind in ("Produce", "Fetch"):  # some exporters give only these
@@ -58,6 +63,12 @@ def failures(snapshot: Snapshot) -> Iterator[Failures]:
             count, total = found.values
             text = _worded(kind, count, total, found.span)
             yield Failures(kind, "", count / max(count, total), found.is_recent, text)
+
+
+def _are_retries(kind: str, error: str, number: float, ever: float, share: float) -> bool:
+    """One, or a few that ended in success. More are usual while a coordinator is starting."""
+    is_few = number < 3 or (kind in _AT_START_UP and ever <= _MOST_AT_START_UP)
+    return error in error_codes.PASSING and (ever == 1 or (is_few and share < 1))
 
 
 def _worded(kind: str, count: float, total: float, how: str) -> str:

@@ -31,7 +31,10 @@ def requests_seen(snapshot: Snapshot, kind: str) -> float | None:
     counts = (
         snapshot.get(name, kind, "count") for name in ("TotalTimeMs", *STAGES, "RequestsPerSec")
     )
-    return next((count for count in counts if count is not None), None)
+    count = next((count for count in counts if count is not None), None)
+    if count == 0 and any(snapshot.get(name, kind, "p99") for name in ("TotalTimeMs", *STAGES)):
+        return None  # something was timed, so that figure was no count of requests
+    return count
 
 
 def tail(snapshot: Snapshot, timing: str, kind: str) -> Figure | None:

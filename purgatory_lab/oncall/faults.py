@@ -21,6 +21,12 @@ _STAGE_FAULTS = {
     "busy_network_threads",
     "slow_send",
 }
+_SLOW_PRODUCE_MS = {
+    "RemoteTimeMs": SLOW_WAIT_MS,
+    "LocalTimeMs": SLOW_STAGE_MS,
+    "RequestQueueTimeMs": SLOW_STAGE_MS,
+    "TotalTimeMs": SLOW_WAIT_MS + SLOW_STAGE_MS,
+}
 _MANY_PARKED = 1000
 _SLOW_TAIL_MS = 1000
 _MOSTLY_IDLE = 0.5
@@ -172,8 +178,12 @@ def leader(snapshot: Snapshot) -> Iterator[Finding]:
             text += f" Yet those threads are {spare:.0%} idle, so suspect a pause, and add none."
             yield Finding(Severity.OK if is_blip else Severity.WARNING, "brief_queue", text)
         else:
-            text += "" if spare is None else f" Those threads are {spare:.0%} idle."
-            text += " Unless the request queue is full, raise num.network.threads."
+            text += (
+                " Next, look at NetworkProcessorAvgIdlePercent, to tell too few from a pause."
+                if spare is None
+                else f" Those threads are {spare:.0%} idle. Unless the request queue is full, "
+                "raise num.network.threads."
+            )
             yield Finding(Severity.WARNING, "busy_network_threads", text)
     if send := tail_over(snapshot, "ResponseSendTimeMs", kinds, SLOW_WAIT_MS):
         text = f"Responses are slow to send: {send.text}. Suspect their size, then the client."
@@ -194,10 +204,15 @@ def _is_a_blip(snapshot: Snapshot, timing: str, figure: evidence.Figure) -> bool
 
 def produce_waits(snapshot: Snapshot, known: set[str]) -> Iterator[Finding]:
     if evidence.produces_have_stopped(snapshot):
+        for timing, limit_ms in _SLOW_PRODUCE_MS.items():
+            if slow := tail_over(snapshot, timing, ("Produce",), limit_ms):
+                text = f"No produces are arriving, and the last were slow: {slow.text}. The data"
+                yield Finding(Severity.OK, "undecided", f"{text} cannot decide if that has passed.")
+                break
         return
     remote = tail(snapshot, "RemoteTimeMs", "Produce")
     if remote is None or remote.value < SLOW_WAIT_MS:
-        total = tail_over(snapshot, "TotalTimeMs", ("Produce",), SLOW_WAIT_MS + SLOW_STAGE_MS)
+        total = tail_over(snapshot, "TotalTimeMs", ("Produce",), _SLOW_PRODUCE_MS["TotalTimeMs"])
         if total and not known & _STAGE_FAULTS:
             text = f"Produces are slow: {total.text}. The data cannot decide in which stage."
             yield Finding(Severity.WARNING, "undecided", text)

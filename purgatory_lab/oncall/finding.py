@@ -1,5 +1,6 @@
 """One conclusion, and the thresholds that conclusions are drawn at."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -22,8 +23,9 @@ class Verdict(StrEnum):
     WARNING = "warning"
     PROBLEM = "problem"
 
-    def reaches(self, level: str) -> bool:
-        return list(Verdict).index(self) >= list(Verdict).index(Verdict(level))
+    @property
+    def rank(self) -> int:
+        return list(Verdict).index(self)
 
 
 @dataclass(frozen=True)
@@ -31,3 +33,19 @@ class Finding:
     severity: Severity
     code: str
     text: str
+
+    @property
+    def verdict(self) -> Verdict:
+        """The best that a broker with this finding can get."""
+        if self.severity is Severity.OK and self.code in ("undecided", "incomplete"):
+            return Verdict.UNKNOWN
+        return Verdict(self.severity)
+
+
+def doubt(text: str) -> Finding:
+    """Something is missing from the data, or was not understood."""
+    return Finding(Severity.OK, "incomplete", text)
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: -finding.verdict.rank)

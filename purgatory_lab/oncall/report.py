@@ -7,7 +7,7 @@ from typing import Any
 from purgatory_lab.oncall import evidence
 from purgatory_lab.oncall.collector import Dump
 from purgatory_lab.oncall.diagnosis import diagnose, missing, verdict_of
-from purgatory_lab.oncall.finding import Finding, Severity, Verdict
+from purgatory_lab.oncall.finding import Finding, Severity, Verdict, doubt, worst_first
 from purgatory_lab.oncall.snapshot import Snapshot
 from purgatory_lab.oncall.suspects import name_the_suspect
 
@@ -27,6 +27,7 @@ class Page:
     findings: list[Finding]
     remarks: list[str]
     trends: dict[str, list[float | None]]  # on a broker's last sample, those that move
+    is_latest: bool
 
     @property
     def verdict(self) -> Verdict:
@@ -34,9 +35,8 @@ class Page:
 
     def label(self, finding: Finding) -> str:
         """Nothing reads as "ok" on a broker that is not."""
-        if finding.severity is not Severity.OK or self.verdict is Verdict.OK:
-            return finding.severity
-        return Verdict.UNKNOWN if finding.code == "undecided" else "note"
+        is_aside = finding.verdict is Verdict.OK and self.verdict is not Verdict.OK
+        return "note" if is_aside else finding.verdict
 
     @property
     def timings(self) -> list[list[str]]:
@@ -58,8 +58,13 @@ def pages(dumps: Sequence[Dump]) -> list[Page]:
     name_the_suspect({page.snapshot.source: (page.snapshot, page.findings) for page in alone}, 2)
     every = [page for each in by_file for page in each]
     for page in every:
-        page.findings.sort(key=lambda finding: list(Severity).index(finding.severity))
+        page.findings[:] = worst_first(page.findings)
     return every
+
+
+def by_urgency(every: Sequence[Page]) -> list[Page]:
+    """The worst first. Among equals, a broker's last sample comes before its earlier ones."""
+    return sorted(every, key=lambda page: (-page.verdict.rank, not page.is_latest))
 
 
 def _page(dump: Dump, snapshot: Snapshot) -> Page:
@@ -84,7 +89,9 @@ def _page(dump: Dump, snapshot: Snapshot) -> Page:
                 if len(set(v) - {None}) > 1 or (None in v and any(v))
             }
     findings += [Finding(Severity.WARNING, "damaged_input", text) for text in dump.damage]
-    return Page(snapshot, findings, remarks, trends)
+    gaps = [doubt(dump.partial)] * bool(dump.partial) + dump.gaps.get(snapshot.broker, [])
+    is_latest = not history or snapshot.number == history.count
+    return Page(snapshot, gaps + findings, remarks, trends, is_latest)
 
 
 def document(dumps: Sequence[Dump]) -> dict[str, Any]:
@@ -97,8 +104,8 @@ def document(dumps: Sequence[Dump]) -> dict[str, Any]:
             if _is_a_reading(page.snapshot, *key)
         ],
         "findings": [
-            {**vars(finding), "source": page.snapshot.source}
-            for page in every
+            {**vars(finding), "label": page.label(finding), "source": page.snapshot.source}
+            for page in by_urgency(every)
             for finding in page.findings
         ],
         "missing": list(dict.fromkeys(name for page in every for name in missing(page.snapshot))),

@@ -52,9 +52,11 @@ STATS = {
     "oneminuterate": "rate",
     "meanrate": "mean_rate",
 }
+# Prometheus's and jmx_exporter's own series, and the value that says a scrape failed.
+FAILED_SCRAPE = {"up": 0, "jmx_scrape_error": 1}
 _KNOWN_KINDS = """Produce Fetch FetchConsumer FetchFollower ShareFetch RemoteFetch RemoteListOffsets
 JoinGroup SyncGroup OffsetCommit TxnOffsetCommit Heartbeat ConsumerGroupHeartbeat Rebalance
-DeleteRecords"""
+DeleteRecords ShareAcknowledge InitProducerId AddPartitionsToTxn EndTxn ListOffsets"""
 _KINDS = {kind.lower(): kind for kind in _KNOWN_KINDS.split()}
 
 
@@ -123,4 +125,4 @@ def parse_number(text: str) -> float:
             f"in {text}, the comma could be a decimal comma or separate thousands. "
             "Write numbers with a decimal point and nothing else."
         )
-    return float(text.replace(",", "."))
+    return float(re.sub(r" (?=\d{3}\b)", "", text).replace(",", "."))

@@ -4,30 +4,32 @@ from collections.abc import Iterator
 
 from purgatory_lab.oncall import evidence
 from purgatory_lab.oncall.evidence import KINDS, SHORT_FETCHES, STAGES, short_fetches, shown, tail
-from purgatory_lab.oncall.finding import (
-    SLOW_WAIT_MS,
-    Finding,
-    Severity,
-)
+from purgatory_lab.oncall.finding import SLOW_WAIT_MS, Finding, Severity, Verdict
 from purgatory_lab.oncall.snapshot import BROKER, Snapshot
 
 _ACCOUNTS_FOR = {"FetchFollower": "follower_min_bytes", "FetchConsumer": "tiered_reads_expire"}
-_HOLD_BACK_COMMITS = {"under_min_isr", "under_replicated", "slow_follower", "follower_min_bytes"}
+_HOLD_BACK_COMMITS = {
+    *("under_min_isr", "slow_follower", "follower_min_bytes"),
+    *("produces_wait_for_handlers", "many_parked_produces"),
+}
 
 
 def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
     if evidence.handlers_block(snapshot):
         return
     halves = [k for k in KINDS[1:3] if _wait(snapshot, k) or evidence.never_woken(snapshot, k)]
-    if share := _wait(snapshot, "ShareFetch"):
-        text = f"{share.text}. A share group's fetch is a long poll too, so its wait is no fault."
-        yield Finding(Severity.OK, "idle_long_polls", text)
-    for kind in halves or ["Fetch"]:
+    codes = {fault.code for fault in faults}
+    for kind in (*(halves or ["Fetch"]), "ShareFetch"):
         wait = _wait(snapshot, kind)
-        if _ACCOUNTS_FOR.get(kind) in {fault.code for fault in faults}:
+        if _ACCOUNTS_FOR.get(kind) in codes:
             continue
         if kind == "FetchConsumer" and (unmet := _unmet_minimum(snapshot, faults)):
             yield unmet
+        elif wait and (held := _behind_the_watermark(snapshot, kind, wait, faults)):
+            yield held
+        elif wait and kind == "ShareFetch":
+            text = f"{wait.text}. A share group's fetch is a long poll, so its wait is no fault."
+            yield Finding(Severity.OK, "idle_long_polls", text)
         elif wait and wait.value >= SLOW_WAIT_MS / 2:
             setting = (
                 "replica.fetch.wait.max.ms" if kind == "FetchFollower" else "fetch.max.wait.ms"
@@ -48,6 +50,39 @@ def fetch_waits(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
     if rate and evidence.produces_have_stopped(snapshot):
         text = f"{shown(rate)} follower fetches a second, and no produces: each idle one sends 2."
         yield Finding(Severity.OK, "idle_long_polls", text)
+
+
+def _behind_the_watermark(
+    snapshot: Snapshot, kind: str, wait: evidence.Figure, faults: list[Finding]
+) -> Finding | None:
+    """A consumer that waits for followers has the timings of one with nothing to read."""
+    if kind == "FetchFollower" or wait.value < SLOW_WAIT_MS / 2:
+        return None
+    rule = "Consumers cannot read past the high watermark, which waits for the whole ISR."
+    if any(fault.code in _HOLD_BACK_COMMITS for fault in faults):
+        text = f"{wait.text}. {rule} The fault above holds it back, so records reach them late."
+        return Finding(Severity.OK, "held_behind_watermark", text)
+    is_slow = any(f.code == "undecided" and f.severity is not Severity.OK for f in faults)
+    if is_slow or _fed_in_lumps(snapshot, kind):
+        return Finding(
+            Severity.OK,
+            "undecided",
+            f"{wait.text}, though produces are arriving. {rule} The data cannot decide if a slow "
+            "follower holds it back. Next, look at the followers' MaxLag.",
+        )
+    return None
+
+
+def _fed_in_lumps(snapshot: Snapshot, kind: str) -> bool:
+    """Many produces go by for each fetch, and none is acks=all, which would time the followers."""
+    kinds = ("Produce", kind, "FetchFollower")
+    found = evidence.activity(snapshot, *(("RequestsPerSec", each) for each in kinds))
+    produces, fetches, followers = found.values if found else (0, 0, 0)
+    return (
+        produces >= 5 * fetches > 0 < followers
+        and snapshot.get("RemoteTimeMs", "Produce", "p99") == 0
+        and (snapshot.get("RemoteTimeMs", kind, "p50") or 0) >= SLOW_WAIT_MS
+    )
 
 
 def _long_poll(wait_ms: float, setting: str) -> tuple[str, str]:
@@ -73,7 +108,8 @@ def _unmet_minimum(snapshot: Snapshot, faults: list[Finding]) -> Finding | None:
     expiring = evidence.never_woken(snapshot, "FetchConsumer")
     if not sign and expiring and sent and sent.values[0] >= 1:
         # While commits are held back, fetches expire empty. Then only "all of them" is a sign.
-        if expiring.value < 0.98 and _HOLD_BACK_COMMITS & {fault.code for fault in faults}:
+        is_held = any(f.code in (*_HOLD_BACK_COMMITS, "under_replicated") for f in faults)
+        if expiring.value < 0.98 and is_held:
             text = "The data cannot decide if that is the fault above, or a fetch.min.bytes too."
             return Finding(Severity.OK, "undecided", f"{expiring.text}. {text}")
         sign = expiring._replace(text=f"{expiring.text}, and yet consumers are being sent data")
@@ -124,7 +160,7 @@ def produces(snapshot: Snapshot, faults: list[Finding]) -> Iterator[Finding]:
             yield Finding(Severity.OK, "no_requests", text)
     stages = [figure for name in STAGES if (figure := tail(snapshot, name, "Produce"))]
     total = tail(snapshot, "TotalTimeMs", "Produce")
-    if any(fault.severity is not Severity.OK for fault in faults) or not (total or stages):
+    if any(fault.verdict is not Verdict.OK for fault in faults) or not (total or stages):
         return
     figures = [f"{total.text}"] if total else []
     figures += (

@@ -3,13 +3,8 @@
 Any class that does these things will serve, whatever is inside it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable
-from typing import TYPE_CHECKING, Any, Protocol
-
-if TYPE_CHECKING:
-    from purgatory_lab.purgatory.operation import DelayedOperation
+from typing import Any, Protocol
 
 
 class OperationLock(Protocol):
@@ -27,7 +22,7 @@ class OperationLock(Protocol):
 class Timeouts(Protocol):
     """Whoever starts an operation's timeout sets `operation.timed_by` to one of these."""
 
-    def cancel(self, operation: DelayedOperation) -> None:
+    def cancel(self, operation: Any) -> None:
         """Drop the operation's timeout. Once it has fired or been dropped, do nothing."""
 
 
@@ -37,9 +32,7 @@ class Purgatory(Protocol):
     name: str
     raise_errors: bool  # whether a callback's error is raised, or only logged
 
-    def try_complete_else_watch(
-        self, operation: DelayedOperation, keys: Collection[Hashable]
-    ) -> bool:
+    def try_complete_else_watch(self, operation: Any, keys: Collection[Hashable]) -> bool:
         """Complete the operation now and return True, or park it and return False."""
 
     def check_and_complete(self, key: Hashable) -> int:

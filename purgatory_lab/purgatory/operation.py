@@ -1,8 +1,7 @@
 """A request that waits for a condition or a timeout, and completes exactly once.
 
 Locks:
-- `lock` is held by the purgatory around `try_complete`. The timeout path does not take it,
-  so a thread that is slow to release it cannot hold up the reaper.
+- `lock` is held around each try. A `run` that takes it too never answers in the middle of one.
 - `flag_lock` stands in for Java's compare-and-set. It is held for one test and one write, and
   nothing is called meanwhile, so all operations can share it.
 """
@@ -12,25 +11,15 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from purgatory_lab.purgatory.contract import OperationLock, Timeouts
-from purgatory_lab.purgatory.guards import refuses_bad_timeout
 
 
 class DelayedOperation(ABC):
     """Subclass it, and write `try_complete` and `on_complete`."""
 
-    __slots__ = (
-        "claimed_by",  # the purgatory's guards keep this, and keys_left
-        "completed_flag",
-        "keys_left",
-        "lock",
-        "timed_by",
-        "timeout_ms",
-        "timer_handle",
-    )
+    __slots__ = ("completed_flag", "lock", "timed_by", "timeout_ms", "timer_handle")
 
     flag_lock: ClassVar[OperationLock] = threading.Lock()
 
-    @refuses_bad_timeout
     def __init__(self, timeout_ms: float, lock: OperationLock | None = None) -> None:
         self.timeout_ms = timeout_ms
         self.lock: OperationLock = threading.RLock() if lock is None else lock
@@ -54,6 +43,7 @@ class DelayedOperation(ABC):
 
     @property
     def is_completed(self) -> bool:
+        """Whether somebody has won `force_complete`."""
         return self.completed_flag
 
     def force_complete(self) -> bool:
@@ -68,7 +58,9 @@ class DelayedOperation(ABC):
 
     def run(self) -> None:
         """What happens at the deadline. The condition is not looked at again."""
-        if self.force_complete():
+        with self.lock:  # a try that is under way finishes first
+            has_won = self.force_complete()
+        if has_won:
             self.on_expiration()
 
     def cancel(self) -> None:

@@ -9,15 +9,8 @@ runs other requests' code on your thread (KAFKA-7697).
 
 import logging
 from collections.abc import Callable, Collection, Hashable
-from typing import ClassVar, Self
+from typing import Self
 
-from purgatory_lab.purgatory.guards import (
-    refuses_bad_parking,
-    survives_any_timeout,
-    survives_any_try,
-    waits_for_purge_ratio,
-)
-from purgatory_lab.purgatory.leaving import start_reaper, wind_down, withdraw
 from purgatory_lab.purgatory.operation import DelayedOperation
 from purgatory_lab.purgatory.reaper import Reaper
 from purgatory_lab.purgatory.system_timer import SystemTimer
@@ -29,17 +22,19 @@ logger = logging.getLogger("purgatory_lab")
 OperationTimer = Timer[DelayedOperation]
 
 
+class ClosedLists(WatcherLists):
+    """Those of a closed purgatory, where nothing would ever answer an operation."""
+
+    def add(self, key: Hashable, operation: DelayedOperation) -> None:
+        raise RuntimeError("the purgatory is closed")
+
+
 class DelayedOperationPurgatory:
     """With no `clock`, it runs in real time on its own reaper thread until it is closed.
     With one, it starts no thread, and you call `advance_clock`.
 
-    `timer` is a timer class, or an unused timer. A `purge_ratio` of 1 also holds a purge back
-    until as many have finished as are waiting. Kafka's rule is a ratio of 0.
+    `timer` is a timer class, or an unused timer.
     """
-
-    watchers_class: ClassVar[type[WatcherLists]] = WatcherLists
-    timer_class: ClassVar[type[SystemTimer]] = SystemTimer
-    reaper_class: ClassVar[type[Reaper]] = Reaper
 
     def __init__(
         self,
@@ -48,23 +43,20 @@ class DelayedOperationPurgatory:
         clock: Clock | None = None,
         timer: OperationTimer | Callable[[], OperationTimer] = NumbaWheelTimer,
         purge_interval: int = 1000,
-        purge_ratio: float = 0,
     ) -> None:
         self.name = name
         self.purge_interval = purge_interval
-        self.purge_ratio = purge_ratio
         self.clock = MonotonicClock() if clock is None else clock
-        self.timer = self.timer_class(self.clock, timer() if callable(timer) else timer)
-        self.watchers = self.watchers_class()
+        self.timer = SystemTimer(self.clock, timer() if callable(timer) else timer)
+        self.watchers = WatcherLists()
         self.raise_errors = False
         # The operations pending at the last purge, plus those watched since. It has no lock:
         # a lost update only moves one purge a little.
         self.estimate = 0
-        self.reaper = self.reaper_class(self.clock, self.timer, self.advance_clock)
+        self.reaper = Reaper(self.clock, self.timer, self.advance_clock)
         if clock is None:
-            start_reaper(self)
+            self.reaper.start(f"ExpirationReaper-{name}")
 
-    @refuses_bad_parking
     def try_complete_else_watch(
         self, operation: DelayedOperation, keys: Collection[Hashable]
     ) -> bool:
@@ -89,17 +81,19 @@ class DelayedOperationPurgatory:
         for operation in self.watchers.snapshot(key):
             if not operation.is_completed:
                 with operation.lock:
-                    if self.attempt(operation):
+                    # Its timeout may have won while we waited for the lock.
+                    if not operation.is_completed and self.attempt(operation):
                         completed += 1
         self.watchers.drop_completed(key)
         return completed
 
     def cancel_for_key(self, key: Hashable) -> list[DelayedOperation]:
-        """Drop the key, and return those of its operations that are unanswered and will now
-        never time out. Their other keys still watch them."""
-        return [each for each in self.watchers.remove(key) if withdraw(each, self.timer)]
+        """Drop the key, and return its unanswered operations, which will now never time out."""
+        waiting = [op for op in self.watchers.remove(key) if not op.is_completed]
+        for operation in waiting:
+            operation.cancel()
+        return waiting
 
-    @survives_any_timeout
     def advance_clock(self) -> None:
         """Expire what is due, on this thread. Then purge, if that is due."""
         for operation in self.timer.take_due():
@@ -109,7 +103,6 @@ class DelayedOperationPurgatory:
                 self.report(operation, error)
         self.purge_if_due()
 
-    @waits_for_purge_ratio
     def purge_if_due(self) -> None:
         """Sweep every list, once enough operations have completed to make it worth while."""
         pending = self.num_delayed
@@ -143,7 +136,6 @@ class DelayedOperationPurgatory:
             self.watchers.add(key, operation)
         self.estimate += 1
 
-    @survives_any_try
     def attempt(self, operation: DelayedOperation) -> bool:
         """Call `try_complete`, with the operation's lock already held, and survive its errors."""
         try:
@@ -159,17 +151,21 @@ class DelayedOperationPurgatory:
         logger.error("%r raised in the %s purgatory", operation, self.name, exc_info=error)
 
     def close(self) -> None:
-        """Stop the reaper and wait for it. Operations that are still parked stay unanswered."""
+        """Stop the reaper, and answer whatever is still parked as if its deadline had come."""
         self.reaper.stop()
+        watchers, self.watchers = self.watchers, ClosedLists()
+        for key in watchers.sizes():
+            for operation in watchers.remove(key):
+                try:
+                    operation.run()
+                except Exception as error:
+                    self.report(operation, error)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
-
-    def __del__(self) -> None:
-        wind_down(self)
 
     def __repr__(self) -> str:
         return f"<{self.name} purgatory: {self.timer!r}, {len(self.watchers.lists)} keys>"

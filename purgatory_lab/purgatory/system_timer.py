@@ -8,7 +8,6 @@ No callback runs under it.
 import math
 import threading
 
-from purgatory_lab.purgatory.guards import claims_what_is_due
 from purgatory_lab.purgatory.operation import DelayedOperation
 from purgatory_lab.timers import Clock, Timer
 
@@ -39,7 +38,6 @@ class SystemTimer:
         with self.lock:
             self.wheel.cancel(operation.timer_handle)
 
-    @claims_what_is_due
     def take_due(self) -> list[DelayedOperation]:
         """Remove and return the operations whose time is up, earliest first."""
         with self.lock:

@@ -24,6 +24,10 @@ class WouldWaitForever(RuntimeError):
     """Raised in place of a wait that no other thread is there to end."""
 
 
+class StartsAThread(RuntimeError):
+    """Only the threads that a Race names can be scheduled."""
+
+
 class Lock:
     reentrant = False
     name = ""  # a scenario may give one, for its messages
@@ -205,7 +209,7 @@ def _start_thread(thread: threading.Thread) -> None:
     runner = current()
     seat = _seats.get(runner.scheduler) if runner else None
     if seat is None:
-        raise RuntimeError("this code starts a thread of its own, and here it should need none")
+        raise StartsAThread("this code starts a thread of its own, and here it should need none")
     if seat.thread:
         raise RuntimeError("this code starts a second thread, and here it should need only one")
     seat.thread = thread
@@ -236,6 +240,7 @@ def _either(stand_in: Callable[..., Any], real: Callable[..., Any]) -> Callable[
         caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
         # logging, say, keeps its real locks. Event, Semaphore and Queue are built on ours.
         internal = caller in sys.stdlib_module_names and caller not in ("threading", "queue")
+        internal = internal or caller in ("numba", "llvmlite")
         ours = (current() or getattr(_local, "controlled", False)) and not internal
         return (stand_in if ours else real)(*args, **kwargs)
 

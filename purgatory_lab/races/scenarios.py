@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import Reaper
@@ -14,8 +14,14 @@ from purgatory_lab.timers import HeapTimer, ManualClock
 Purgatory = type[DelayedOperationPurgatory]
 
 
-class Probe(DelayedOperation):
-    """An operation that waits for `ready`, and writes down what is done to it."""
+if TYPE_CHECKING:
+    _AnOperation = DelayedOperation
+else:
+    _AnOperation = object
+
+
+class Probing(_AnOperation):
+    """Mixed into any DelayedOperation: it waits for `ready`, and notes what is done to it."""
 
     def __init__(self, timeout_ms: float = 500, name: str = "the request") -> None:
         super().__init__(timeout_ms)
@@ -49,9 +55,13 @@ class Probe(DelayedOperation):
         return self.name
 
 
+class Probe(Probing, DelayedOperation):
+    """The same, on the library's operation."""
+
+
 def probe(base: type[DelayedOperation] = DelayedOperation, *args: Any, **kwargs: Any) -> Probe:
     """A Probe whose `force_complete` and `run` are those of `base`."""
-    kind: type[Probe] = Probe if base is DelayedOperation else type("Probe", (Probe, base), {})
+    kind: type[Probe] = type("Probe", (Probing, base), {})
     return kind(*args, **kwargs)
 
 

@@ -14,7 +14,6 @@ from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any
 
-from purgatory_lab.purgatory.guards import Unwinding
 from purgatory_lab.races.schedule import Decision, Race, Schedule, Step
 
 MAX_STEPS = 5000  # at one moment, and ten times that in all
@@ -25,8 +24,8 @@ OnPause = Callable[[Race, Schedule, Sequence["Runner"]], None]
 _local = threading.local()
 
 
-class _Abort(Unwinding):
-    """Unwinds a thread whose schedule is over."""
+class _Abort(KeyboardInterrupt):
+    """Unwinds a thread whose schedule is over. Even code that survives any error lets it by."""
 
 
 def current() -> "Runner | None":

@@ -6,7 +6,7 @@ import inspect
 import linecache
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from purgatory_lab.races.schedule import Step
@@ -23,6 +23,7 @@ _SHARED_ACCESS = (
     "STORE_SUBSCR",
     "DELETE_SUBSCR",
     "CONTAINS_OP",
+    "BEFORE_WITH",
     "STORE_GLOBAL",
     "STORE_DEREF",
     "CALL",
@@ -31,11 +32,14 @@ _SHARED_ACCESS = (
 
 
 def files_of(watch: Iterable[object]) -> frozenset[str]:
-    """The files, or notebook cells, that define these functions and classes."""
+    """The files, or notebook cells, that define these functions, classes and modules."""
     files = set()
     for item in watch:
         if isinstance(item, str | Path):
             files.add(str(item))
+            continue
+        if isinstance(item, ModuleType):
+            files.add(str(item.__file__))
             continue
         members: Iterable[Any] = vars(item).values() if isinstance(item, type) else [item]
         functions = [inspect.unwrap(getattr(member, "fget", member)) for member in members]

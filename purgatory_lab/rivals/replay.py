@@ -49,12 +49,13 @@ def replay(
 ) -> Work:
     """25,000 requests a second, of which "few" or "many" time out, until there has been a sweep.
 
-    The reaper looks once a millisecond. `idle` other requests stay parked throughout.
+    The reaper looks once a millisecond. `idle` other requests stay parked throughout. A sweep
+    also waits until `purge_ratio` times as many have finished as are waiting.
     """
     clock, latencies, scanned = ManualClock(), latencies_ms(case), 0
     timer = CountingWheel() if timer is None else timer
-    purgatory = purgatory_class("Replay", clock=clock, timer=timer, purge_ratio=purge_ratio)
-    drop_completed = purgatory.watchers.drop_completed
+    purgatory = purgatory_class("Replay", clock=clock, timer=timer)
+    interval, drop_completed = purgatory.purge_interval, purgatory.watchers.drop_completed
 
     def counting(key: Hashable) -> None:
         nonlocal scanned
@@ -76,5 +77,6 @@ def replay(
         for request in satisfied.pop(now_ms, ()):
             request.force_complete()
         clock.advance(1)
+        purgatory.purge_interval = max(interval, int(purge_ratio * purgatory.num_delayed))
         purgatory.advance_clock()
     raise RuntimeError(f"no watcher list was swept in {_GIVE_UP_MS * _PER_MS:,} requests")

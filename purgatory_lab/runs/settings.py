@@ -146,7 +146,7 @@ RULES = {
     "num.network.threads": Rule("broker", "threads that read requests and write responses", 1),
     "queued.max.requests": Rule("broker", "queue length at which network threads stall", 1),
     "min.insync.replicas": Rule("broker", "smallest ISR that can commit", 1),
-    "log.segment.bytes": Rule("broker", "size at which the log starts a new segment", 14),
+    "log.segment.bytes": Rule("broker", "size at which the log starts a new segment", MIB),
     "broker.fetch.max.bytes": Rule("broker", "the broker's cap on any fetch response", 1024),
     "replica.lag.time.max.ms": Rule(
         "broker", "how long a follower may trail and stay in the ISR", 0, LONG_MAX
@@ -185,6 +185,13 @@ ALIASES = {
     "fetch.wait.max.ms": "fetch.max.wait.ms",
     "consumer.fetch.max.bytes": "fetch.max.bytes",
     "producer.request.timeout.ms": "request.timeout.ms",
+}
+
+# What a broker calls the settings that have another name here.
+BROKER_NAMES = {
+    "num.partitions": "partitions",
+    "default.replication.factor": "replication.factor",
+    "fetch.max.bytes": "broker.fetch.max.bytes",
 }
 
 # Kafka's own, and close to the subject, so not refused as unknown. Nothing here reads them.

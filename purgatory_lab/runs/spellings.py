@@ -1,88 +1,150 @@
-"""Which of our settings a key in somebody's file stands for."""
+"""Whom a key in somebody's file configures, and which of our settings it then stands for."""
 
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from purgatory_lab.runs.settings import ALIASES, RULES
+from purgatory_lab.runs.settings import ALIASES, BROKER_NAMES, RULES
 
-_OTHER_NAMES = {
-    "num.partitions": "partitions",
-    "default.replication.factor": "replication.factor",
-    "segment.bytes": "log.segment.bytes",  # a topic's
-    "request.required.acks": "acks",  # librdkafka
-    "fetch.message.max.bytes": "max.partition.fetch.bytes",
-    "fetch.min.size": "fetch.min.bytes",  # Spring
-    "fetch.max.wait": "fetch.max.wait.ms",
-    "heartbeat.interval": "heartbeat.interval.ms",
-    "max.poll.interval": "max.poll.interval.ms",
-}
-_NAMES = {
-    k.replace(".", ""): v for k, v in ({n: n for n in RULES} | ALIASES | _OTHER_NAMES).items()
-}
-# What may stand before a name, and whose setting that makes it.
-_PREFIXES = {
-    r"(?:spring\.[\w.]*?|connect\.|kafka\.)?producer\.(?:override\.|properties\.)?": "producer",
-    r"(?:spring\.[\w.]*?|connect\.|kafka\.)?consumer\.(?:override\.|properties\.)?": "consumer",
-    r"spring\.kafka\.properties\.|spring\.cloud\.[\w.]*binder\.(?:configuration\.)?": "",
-    r"kafka\.(?:cfg\.)?": "broker",
-}
-# Keys that only one kind of file has.
-_SIGNS = {
-    "broker": r"(broker|node)\.id|process\.roles|log\.dirs?|listeners|zookeeper\.connect"
-    r"|num\.partitions|default\.replication\.factor|num\.replica\.fetchers",
-    "other": r"(key|value)\.converter|offset\.storage\..*",  # a Connect worker
-    "consumer": r"group\.id|(key|value)\.deserializer|auto\.offset\.reset|enable\.auto\.commit",
-    "producer": r"acks|request\.required\.acks|(key|value)\.serializer|linger\.ms",
-}
-_UNITS = {
-    "b": 1,
-    "kb": 2**10,
-    "mb": 2**20,
-    "gb": 2**30,
-    "ms": 1,
-    "s": 1000,
-    "m": 60_000,
-    "h": 3_600_000,
-}
+# A broker, a topic, a producer and so on. Where two share a name, it is the first one's.
+Owners = tuple[str, ...]
+
+CLIENTS = ("consumer", "producer")
+ANYONE = ("run", *CLIENTS, "broker")
+
+
+class Row(NamedTuple):
+    key: str
+    value: str | None
+    line: int
+    path: str = ""  # in YAML, all the keys that lead to it
+    is_listed: bool = True  # whether its key may be shown, if it is ignored
+
+
+@dataclass
+class Section:
+    """Rows that configure the same thing: a file, a block of a log, a container's variables."""
+
+    rows: list[Row] = field(default_factory=list)
+    owners: Owners | None = None  # if its place in the file says
+    is_nested: bool = False  # it is one part of a larger file
+    last_wins: bool = False  # Java's rule for a key that comes twice
 
 
 class Spelling(NamedTuple):
-    name: str | None  # None if it is no setting of ours
-    is_specific: bool  # it names its role, and so wins over a key that does not
+    name: str
+    owner: str
+    rank: int  # in one section, a key that is more specific overrides one that is less
 
 
-def role_of_file(keys: Iterable[str]) -> str:
-    keys = list(keys)
-    roles = [role for role, sign in _SIGNS.items() if any(re.fullmatch(sign, key) for key in keys)]
-    if "other" in roles:
-        return "other"
-    return "" if {"consumer", "producer"} <= set(roles) or not roles else roles[0]
+def _names(role: str, others: dict[str, str]) -> dict[str, str]:
+    own = {name: name for name, rule in RULES.items() if rule.role == role}
+    aliases = {alias: name for alias, name in ALIASES.items() if name in own}
+    return {key.replace(".", ""): name for key, name in (own | aliases | others).items()}
 
 
-def spelled(key: str, role: str) -> Spelling:
-    words = (
-        re.sub(r"[-_\[\].]+", ".", re.sub("(?<=[a-z])(?=[A-Z])", ".", key[:200])).strip(".").lower()
-    )
-    if words in ALIASES and words.startswith(("consumer.", "producer.")):
-        return Spelling(ALIASES[words], True)
-    is_specific = False
-    for prefix, whose in _PREFIXES.items():
-        if words not in RULES and (found := re.match(prefix, words)):
-            # Only a variable's KAFKA_ means the broker. Spark and others put it before a client's.
-            role = whose if whose != "broker" or key.isupper() else ""
-            words, is_specific = words[found.end() :], whose in ("producer", "consumer")
-            break
-    name = _NAMES.get(words.replace(".", ""))
-    if (name, role) == ("fetch.max.bytes", "broker"):
-        name = "broker.fetch.max.bytes"
-    is_anothers = role == "other" or (name == "request.timeout.ms" and role not in ("", "producer"))
-    return Spelling(None if is_anothers else name, is_specific)
+_TOPIC_DEFAULTS = {
+    "num.partitions": "partitions",
+    "default.replication.factor": "replication.factor",
+    "min.insync.replicas": "min.insync.replicas",
+}
+_NAMES = {
+    "run": _names("run", {}),
+    "broker": _names("broker", BROKER_NAMES),
+    "controller": _names("controller", _TOPIC_DEFAULTS),
+    "topic": _names(
+        "topic",
+        dict.fromkeys(("partitions", "num.partitions", "partition.count"), "partitions")
+        | dict.fromkeys(("replicas", "replication.factor"), "replication.factor")
+        | {"segment.bytes": "log.segment.bytes", "min.insync.replicas": "min.insync.replicas"},
+    ),
+    "producer": _names("producer", {"request.required.acks": "acks", "required.acks": "acks"}),
+    "consumer": _names(
+        "consumer",
+        {
+            "fetch.message.max.bytes": "max.partition.fetch.bytes",  # librdkafka
+            "fetch.min.size": "fetch.min.bytes",  # Spring
+            "fetch.max.wait": "fetch.max.wait.ms",
+            "heartbeat.interval": "heartbeat.interval.ms",
+            "max.poll.interval": "max.poll.interval.ms",
+        },
+    ),
+}
+_TOPIC_SHAPE = ("numpartitions", "defaultreplicationfactor")
+_SHARED = ("fetchmaxbytes", "requesttimeoutms")
+
+# What may stand before a name. Its last word says whose the setting is.
+_PREFIX = re.compile(
+    r"(?:spring\.(?=kafka\.|cloud\.stream\.)(?:.*\.)?|connect\.|(?=producer|consumer))"
+    r"(producer|consumer|topic|admin|binder|streams|kafka)\.(?:(?:override|properties|configuration)\.)*"
+)
+_PREFIXED: dict[str, Owners] = {
+    "admin": (),
+    "binder": (*CLIENTS, "topic"),
+    "streams": CLIENTS,
+    "kafka": CLIENTS,
+}
+# Keys that only one kind of section has.
+_SIGNS = {
+    "worker": r"(key|value)\.converter|offset\.storage\..*|connector\.class|clusters",
+    "broker": r"(broker|node)\.id|process\.roles|log\.dirs?|(advertised\.)?listeners"
+    r"|zookeeper\.connect|num\.replica\.fetchers",
+    "topic": r"segment\.bytes|cleanup\.policy|retention\.(ms|bytes)",
+    "consumer": r"group\.id|(key|value)\.deserializer|auto\.offset\.reset|enable\.auto\.commit",
+    "producer": r"(key|value)\.serializer|linger\.ms",
+    "client": r"bootstrap\.servers|metadata\.broker\.list|application\.id",
+}
 
 
-def plain_number(key: str, value: str) -> str:
-    """Spring takes sizes and durations, such as 1MB, 10s and PT0.5S."""
-    found = re.fullmatch(r"(?:pt)?(\d+(?:\.\d+)?) ?([a-z]{1,2})", value.strip().lower())
-    if key.lower().startswith("spring") and found and found[2] in _UNITS:
-        return str(round(float(found[1]) * _UNITS[found[2]]))
-    return value
+def owners_of(section: Section) -> Owners:
+    """Its place says, or else its keys do. With no sign of either, it may hold anyone's."""
+    values = {_words(row.key): row.value for row in section.rows}
+    shown = {owner for owner, sign in _SIGNS.items() if any(re.fullmatch(sign, k) for k in values)}
+    are_variables = all(row.key.isupper() for row in section.rows)
+    if section.owners is not None and not (shown and are_variables):
+        return section.owners
+    if "worker" in shown:
+        return ()
+    if values.get("process.roles") == "controller":
+        return ("controller",)
+    unshared = {key.replace(".", "") for key in values}.difference(_SHARED)
+    clients = [client for client in CLIENTS if unshared & _NAMES[client].keys()]
+    # One part of a larger file has one owner, but a whole file may describe a whole run.
+    hints = _NAMES["broker"].keys() if section.is_nested else _TOPIC_SHAPE
+    if shown & {"client", *CLIENTS}:
+        shown.update(clients if shown & {*CLIENTS} else CLIENTS)
+    elif not shown and (are_variables or not unshared.isdisjoint(hints)):
+        shown.update(clients, ["broker"])
+    elif "broker" in shown:
+        shown.discard("topic")  # a broker has no use for a topic's names
+    else:
+        shown.update(ANYONE)
+    shown.discard("run")
+    if not (section.is_nested or are_variables or "application.id" in values):
+        shown.add("run")
+    return tuple(owner for owner in ("topic", *ANYONE) if owner in shown)
+
+
+def spelled(key: str, owners: Owners) -> Spelling | None:
+    words, rank = _words(key), 0
+    if words not in RULES and (prefix := _PREFIX.match(words)):
+        owners = _PREFIXED.get(prefix[1], (prefix[1],))
+        rank = (len(owners) == 1) + (".bindings." in words)
+        words = words[prefix.end() :]
+    for owner in owners:
+        if name := _NAMES[owner].get(words.replace(".", "")):
+            return Spelling(name, owner, rank)
+    return None
+
+
+def rightful_owner(key: str) -> str | None:
+    """Of a setting that only one kind of thing has."""
+    spelling = spelled(key, ANYONE)
+    if spelling is None or _words(key).replace(".", "") in _SHARED:
+        return None
+    return "topic" if spelling.name in ("partitions", "replication.factor") else spelling.owner
+
+
+def _words(key: str) -> str:
+    dotted = re.sub(r"[-_\[\].]+", ".", re.sub("(?<=[a-z])(?=[A-Z])", ".", key[:200]))
+    return dotted.strip(".").lower().removeprefix("kafka.").removeprefix("cfg.")

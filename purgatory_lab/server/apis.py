@@ -4,7 +4,7 @@ import itertools
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from purgatory_lab.broker import (
@@ -17,14 +17,15 @@ from purgatory_lab.broker import (
     ReplicaManager,
     TopicPartition,
 )
-from purgatory_lab.server import batches
+from purgatory_lab.server import batches, timestamps
 from purgatory_lab.server.handlers import Exchange, HandlerPool
 from purgatory_lab.server.store import Store
 from purgatory_lab.server.wire import APIS, BadRequest, Envelope
 
 Fields = dict[str, Any]
 
-_EARLIEST, _LATEST = -2, -1
+_LATEST, _EARLIEST, _NEWEST = -1, -2, -3  # what ListOffsets takes in place of a time
+_UNSUPPORTED_COMPRESSION_TYPE = 76
 _PRODUCE_KEY = 0
 
 
@@ -40,7 +41,7 @@ class ApiCall:
         return self.envelope.body
 
     def reply(self, **fields: Any) -> None:
-        self.exchange.answer.set_result(fields)
+        self.exchange.answer.set_result(self.envelope.encode(fields))
 
 
 def by_topic(
@@ -104,6 +105,7 @@ class DataApis:
                     accepted[key] = batches.parse(bytes(share.records or b""))
                 except PartitionError as failure:
                     refused[key] = ProduceResult(failure.error)
+        call.body.topic_data = []
         if not self._store.make_room(accepted):
             refused |= dict.fromkeys(accepted, ProduceResult(Error.KAFKA_STORAGE_ERROR))
             accepted = {}
@@ -120,8 +122,9 @@ class DataApis:
 
         request = ProduceRequest(accepted, call.body.acks, call.body.timeout_ms)
         self._pool.ask_broker(call.exchange, request, reply)
-        for key in accepted:
+        for key, batch in accepted.items():
             self._store.measure(key)
+            accepted[key] = replace(batch, payload=b"")  # a parked request must keep no records
 
     def _produced(self, key: TopicPartition, result: ProduceResult) -> Fields:
         partition = self._broker.partitions.get(key)
@@ -169,19 +172,24 @@ class DataApis:
         call.reply(topics=by_topic(rows))
 
     def _offset_at(self, key: TopicPartition, timestamp: int) -> Fields:
-        """For a time, the start of the first batch that reaches it."""
         try:
             partition = self._broker.partition(key)
+            with partition.lock:
+                start, end = partition.log.start_offset, partition.high_watermark.offset
+                if timestamp in (_EARLIEST, _LATEST):
+                    return {"offset": start if timestamp == _EARLIEST else end}
+                committed = [each for each in partition.log.batches if each[0] < end]
+            if timestamp == _NEWEST:
+                found = timestamps.newest(committed, start)
+            elif timestamp >= 0:
+                found = timestamps.first_at_or_after(committed, start, timestamp)
+            else:
+                raise PartitionError(Error.UNSUPPORTED_VERSION)
         except PartitionError as failure:
             return {"error_code": failure.error.value}
-        with partition.lock:
-            start, end = partition.log.start_offset, partition.high_watermark.offset
-            if timestamp in (_EARLIEST, _LATEST):
-                return {"offset": start if timestamp == _EARLIEST else end}
-            for offset, batch in partition.log.batches:
-                if offset < end and (found := batches.greatest_timestamp(batch)) >= timestamp:
-                    return {"offset": max(offset, start), "timestamp": found}
-        return {}
+        except batches.UnreadableCodec:
+            return {"error_code": _UNSUPPORTED_COMPRESSION_TYPE}
+        return {"offset": found[0], "timestamp": found[1]} if found else {}
 
     def _delete_records(self, call: ApiCall) -> None:
         def reply(results: Any) -> None:

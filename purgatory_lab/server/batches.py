@@ -1,6 +1,9 @@
-"""A record batch on the wire. Only its header is read, so compressed records pass through."""
+"""A record batch on the wire. Storing it needs only its header, so any compression will do."""
 
+import gzip
+import io
 import struct
+import zlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +13,7 @@ from purgatory_lab.broker.log import Batch, Log, Stamp
 from purgatory_lab.broker.messages import Error, PartitionError
 
 MAX_BATCH_BYTES = 1024 * 1024 + 12  # Kafka's message.max.bytes
+OVERHEAD_BYTES = 500  # the Python objects around each one that is stored
 
 # Offset, length, leader epoch, magic, CRC, attributes, last offset delta, first timestamp,
 # greatest timestamp, producer id, producer epoch, first sequence, record count.
@@ -17,6 +21,11 @@ _HEADER = struct.Struct(">qiibIhiqqqhii")
 _BEFORE_LENGTH_COUNTS = 12
 _BEFORE_CRC_COVERS = 21
 _TRANSACTIONAL_OR_CONTROL = 0x30
+_CODEC, _GZIP = 0x07, 1
+
+
+class UnreadableCodec(Exception):
+    """Python cannot open snappy, lz4 or zstd by itself."""
 
 
 def parse(data: bytes) -> Batch:
@@ -48,9 +57,12 @@ class Records(NamedTuple):
         return sum(batch.size_bytes for _, batch in self.batches)
 
     @property
-    def are_dropped(self) -> bool:
+    def held_bytes(self) -> int:
+        """Nearly nothing while they are in the log, and all of them once it drops any."""
         offset, batch = self.batches[0]
-        return self.log.start_offset >= offset + batch.records
+        if self.log.start_offset < offset + batch.records:
+            return 8 * len(self.batches)
+        return self.size_bytes + OVERHEAD_BYTES * len(self.batches)
 
     def pieces(self) -> Iterator[bytes | memoryview]:
         """With each batch's offset written in, which its CRC does not cover."""
@@ -59,5 +71,37 @@ class Records(NamedTuple):
             yield memoryview(batch.payload)[8:]
 
 
-def greatest_timestamp(batch: Batch) -> int:
-    return int(_HEADER.unpack_from(batch.payload)[8])
+def first_and_greatest_ms(batch: Batch) -> tuple[int, int]:
+    first_ms, greatest_ms = _HEADER.unpack_from(batch.payload)[7:9]
+    return first_ms, greatest_ms
+
+
+def record_times_ms(batch: Batch) -> Iterator[int]:
+    """Read as a stream, since a small batch can expand to a vast one."""
+    attributes, _, first_ms = _HEADER.unpack_from(batch.payload)[5:8]
+    if attributes & _CODEC > _GZIP:
+        raise UnreadableCodec
+    data = io.BytesIO(batch.payload[_HEADER.size :])
+    stream: io.BufferedIOBase = gzip.GzipFile(fileobj=data) if attributes & _CODEC else data
+    try:
+        for _ in range(batch.records):
+            length, start = _varint(stream), stream.tell()
+            stream.read(1)  # its attributes
+            time_ms = first_ms + _varint(stream)
+            if start + length < stream.tell() or abs(time_ms) >= 2**63:
+                raise EOFError
+            yield time_ms
+            stream.seek(start + length)
+    except (EOFError, OSError, OverflowError, zlib.error):
+        raise PartitionError(Error.CORRUPT_MESSAGE) from None
+
+
+def _varint(stream: io.BufferedIOBase) -> int:
+    zigzag = 0
+    for shift in range(0, 70, 7):
+        if not (byte := stream.read(1)):
+            break
+        zigzag |= (byte[0] & 0x7F) << shift
+        if byte[0] < 0x80:
+            return (zigzag >> 1) ^ -(zigzag & 1)
+    raise EOFError

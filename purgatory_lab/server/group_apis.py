@@ -1,5 +1,6 @@
 """The consumer group's requests."""
 
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -7,13 +8,20 @@ from purgatory_lab.broker import Error, ReplicaManager, TopicPartition
 from purgatory_lab.broker.coordinator import GroupCoordinator
 from purgatory_lab.broker.group import Group, JoinRequest, JoinResult, State
 from purgatory_lab.server.apis import ApiCall, Fields, by_key, by_topic
+from purgatory_lab.server.group_memory import GroupMemory
 
 MAX_COMMIT_METADATA = 4096
 
+logger = logging.getLogger("purgatory_lab")
+
 
 class GroupApis:
-    def __init__(self, coordinator: GroupCoordinator, broker: ReplicaManager) -> None:
+    def __init__(
+        self, coordinator: GroupCoordinator, broker: ReplicaManager, max_bytes: int
+    ) -> None:
         self._coordinator, self._broker = coordinator, broker
+        self._memory = GroupMemory(coordinator, max_bytes)
+        coordinator.on_forgetting = _report_forgetting
 
     def table(self) -> Mapping[str, Callable[[ApiCall], None]]:
         return {
@@ -59,18 +67,29 @@ class GroupApis:
             body.group_instance_id,
             (call.envelope.client_id, call.peer),
         )
-        self._coordinator.join(request, reply)
+        if self._memory.has_room_to_join(request):
+            self._coordinator.join(request, reply)
+        else:
+            reply(JoinResult(Error.POLICY_VIOLATION, request.member_id))
 
     def _sync(self, call: ApiCall) -> None:
         body = call.body
-        if error := self._fencing(body):
+        assignments = {share.member_id: bytes(share.assignment) for share in body.assignments}
+        error = self._fencing(body)
+        if (
+            not error
+            and assignments
+            and not self._memory.has_room_to_assign(body.group_id, assignments)
+        ):
+            error = Error.POLICY_VIOLATION
+        if error:
             call.reply(error_code=error.value, assignment=b"")
             return
         self._coordinator.sync(
             body.group_id,
             body.member_id,
             body.generation_id,
-            {share.member_id: bytes(share.assignment) for share in body.assignments},
+            assignments,
             lambda error, assignment: call.reply(error_code=error.value, assignment=assignment),
         )
 
@@ -100,7 +119,10 @@ class GroupApis:
                     share.committed_leader_epoch,
                 )
         generation = body.generation_id_or_member_epoch
-        error = self._fencing(body) or self._coordinator.commit(
+        error = self._fencing(body)
+        if not error and not self._memory.has_room_to_commit(body.group_id, offsets):
+            error = Error.POLICY_VIOLATION
+        error = error or self._coordinator.commit(
             body.group_id, body.member_id, generation, offsets
         )
         errors |= dict.fromkeys(offsets, error)
@@ -136,9 +158,14 @@ class GroupApis:
                 _described(group)
                 if (group := known.get(name))
                 else {"group_id": name, "group_state": "Dead"}
-                for name in call.body.groups
+                for name in dict.fromkeys(call.body.groups)
             ]
         )
+
+
+def _report_forgetting(group: Group) -> None:
+    if group.offsets:
+        logger.warning("Forgot the offsets of the empty group %r, to make room.", group.id[:200])
 
 
 def _described(group: Group) -> Fields:

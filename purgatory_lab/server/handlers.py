@@ -26,6 +26,9 @@ from purgatory_lab.runs.trace import (
 
 RECENT_REQUESTS = 5000
 
+_TRACED_KEYS = 2  # enough to tell a request for one partition from a request for more
+_LONGEST_TOPIC = 249
+
 logger = logging.getLogger("purgatory_lab")
 
 
@@ -33,13 +36,14 @@ logger = logging.getLogger("purgatory_lab")
 class Exchange:
     """One request, from being read until it is answered."""
 
-    job: Callable[["Exchange"], None]
+    job: Callable[["Exchange"], None] | None  # None once it has been taken, or is not wanted
     client: str
     read_ms: float
     taken_ms: float = math.nan
+    handled: Future[None] = field(default_factory=Future)  # its job has returned
     answer: Future[Any] = field(default_factory=Future)
     trace: RequestTrace | None = None  # only produces and fetches have one
-    parked_fetch: Any = None
+    parked: Any = None  # its delayed operation
     is_abandoned: bool = False
 
 
@@ -52,7 +56,8 @@ class HandlerPool:
         self._releases = Releases(broker, self.logs)
         self._lock = threading.Lock()
         self._in_hand = threading.local()
-        self._note_parked_fetches(broker.fetch_purgatory)
+        for purgatory in broker.fetch_purgatory, broker.produce_purgatory, broker.delete_purgatory:
+            self._note_what_parks(purgatory)
         self._recent: deque[RequestTrace] = deque()
         self._totals = Totals()
         self._busy_since_ms: dict[int, float] = {}
@@ -66,7 +71,8 @@ class HandlerPool:
     def submit(self, job: Callable[[Exchange], None], client: str) -> Exchange:
         """The job must lead to `exchange.answer` being set, now or from whoever completes it."""
         exchange = Exchange(job, client, self._clock.now_ms)
-        exchange.answer.set_running_or_notify_cancel()  # a client that leaves cancels nothing
+        for future in exchange.handled, exchange.answer:
+            future.set_running_or_notify_cancel()  # a client that leaves cancels nothing
         self._queue.put(exchange)
         return exchange
 
@@ -74,6 +80,7 @@ class HandlerPool:
         self, exchange: Exchange, request: Request, reply: Callable[[Response], None]
     ) -> None:
         kind, keys = kind_and_keys(request)
+        keys = tuple(k._replace(topic=k.topic[:_LONGEST_TOPIC]) for k in keys[:_TRACED_KEYS])
         role = {Kind.PRODUCE: "producer ", Kind.CONSUMER: "consumer "}.get(kind, "")
         trace = RequestTrace(kind, role + exchange.client, keys, exchange.read_ms, exchange.read_ms)
         trace.taken_ms, exchange.trace = exchange.taken_ms, trace
@@ -82,32 +89,34 @@ class HandlerPool:
             if len(self._recent) > RECENT_REQUESTS:
                 self._recent.popleft().released_by = None  # or the chain would keep them all
 
+        # A finished operation stays on its other keys' lists until a purge, and `respond` with it.
+        # It must not keep the request or the reply, and their records, for that long.
+        unanswered = [(request, reply)]
+
         def respond(response: Response) -> None:
             with self._lock:
+                if not unanswered:
+                    raise RuntimeError(f"a {kind} request from {trace.client} was answered twice")
+                request, reply = unanswered.pop()
                 trace.answered_ms = self._clock.now_ms
                 self._mark_handled(trace, trace.answered_ms)
                 self._releases.note_answer(trace, request, response)
-            exchange.parked_fetch = None
             reply(response)
 
-        self._in_hand.fetch = None
         self._releases.handle(request, trace, respond)
-        fetch, self._in_hand.fetch = self._in_hand.fetch, None
-        exchange.parked_fetch = None if exchange.answer.done() else fetch
-        if exchange.is_abandoned:
-            self.abandon(exchange)
 
     def abandon(self, exchange: Exchange) -> None:
-        """Its client has gone. A fetch has nothing more to wait for."""
-        exchange.is_abandoned = True
-        if fetch := exchange.parked_fetch:
-            fetch.force_complete()
+        """Nobody waits for its answer any more, so nothing need be kept for it."""
+        exchange.is_abandoned, exchange.job = True, None
+        parked, exchange.parked = exchange.parked, None
+        if parked and not exchange.answer.done():
+            parked.force_complete()
 
-    def _note_parked_fetches(self, purgatory: Any) -> None:
+    def _note_what_parks(self, purgatory: Any) -> None:
         park = purgatory.try_complete_else_watch
 
         def note_and_park(operation: Any, keys: Any) -> Any:
-            self._in_hand.fetch = operation
+            self._in_hand.parked = operation
             return park(operation, keys)
 
         purgatory.try_complete_else_watch = note_and_park
@@ -148,12 +157,19 @@ class HandlerPool:
             del exchange  # its response may be large, and the next request long in coming
 
     def _run(self, exchange: Exchange) -> None:
+        job, exchange.job, self._in_hand.parked = exchange.job, None, None
+        if job is None:
+            return
         try:
-            exchange.job(exchange)
+            job(exchange)
         except Exception as error:
             logger.exception("A handler failed on a request from %s", exchange.client)
             if not exchange.answer.done():
                 exchange.answer.set_exception(error)
+        exchange.parked, self._in_hand.parked = self._in_hand.parked, None
+        if exchange.is_abandoned:
+            self.abandon(exchange)
+        exchange.handled.set_result(None)
         if self._blocking:
             with self._lock:
                 if exchange.trace and math.isnan(exchange.trace.waiting_ms):

@@ -11,17 +11,20 @@ from dataclasses import replace
 from typing import Any, Self
 
 from purgatory_lab.broker import Parts, TopicPartition
+from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.runs.run import Run
 from purgatory_lab.runs.settings import RULES, Settings, SettingsError, isr_check_period_ms
 from purgatory_lab.runs.settings_reader import settings_from
 from purgatory_lab.runs.trace import IsrChange, PurgatoryTrace, Trace
 from purgatory_lab.server import store
 from purgatory_lab.server.apis import DataApis
+from purgatory_lab.server.budget import MAX_BYTES, Budget
 from purgatory_lab.server.connections import Connections
 from purgatory_lab.server.followers import follow
 from purgatory_lab.server.group_apis import GroupApis
 from purgatory_lab.server.handlers import HandlerPool
 from purgatory_lab.server.topic_apis import TopicApis
+from purgatory_lab.timers import HeapTimer, ManualClock
 
 _DEFAULTS = {"log.segment.bytes": 8 * 1024 * 1024}
 _LIMITS = {
@@ -43,9 +46,12 @@ class Server:
         *,
         port: int = 0,
         host: str = "127.0.0.1",
-        max_bytes: int = store.MAX_STORED_BYTES,
+        max_bytes: int = MAX_BYTES,
     ) -> None:
-        self.settings = _checked(settings_from({**_DEFAULTS, **(settings or {})}))
+        self.settings = _checked(
+            settings_from({**_DEFAULTS, **(settings or {})}, is_for_a_broker=True)
+        )
+        self.budget = budget = Budget(max_bytes)
         self.follower_lag_ms = self.settings.follower_lag_ms
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
@@ -66,13 +72,19 @@ class Server:
         }
         blocking = self.settings.handler_mode == "block"
         self._pool = HandlerPool(self.broker, self.settings.num_io_threads, blocking)
-        topics = store.Store(self.settings, self.broker, max_bytes, self._start_followers)
+        topics = store.Store(
+            self.settings,
+            self.broker,
+            budget.records_bytes,
+            self._start_followers,
+            self._recount_replies,
+        )
         apis = {
             **DataApis(self.broker, topics, self._pool).table(),
             **TopicApis(self.settings, self.broker, topics).table(),
-            **GroupApis(self.coordinator, self.broker).table(),
+            **GroupApis(self.coordinator, self.broker, budget.groups_bytes).table(),
         }
-        self.connections = Connections(self._pool, apis)
+        self.connections = Connections(self._pool, apis, budget.connections_bytes)
         self._loop = asyncio.new_event_loop()
         self._stopping = asyncio.Event()
         self._tasks: set[Any] = set()  # the loop itself holds them only weakly
@@ -126,6 +138,9 @@ class Server:
             self._loop.call_soon_threadsafe(self._stopping.set)
             self._thread.join()
             self._pool.close()
+            # Closing ends a group's waits, and each may begin another, which nobody is left for.
+            nowhere = DelayedOperationPurgatory("Closing", clock=ManualClock(), timer=HeapTimer)
+            self.coordinator.rebalance_purgatory = self.coordinator.heartbeat_purgatory = nowhere
             for purgatory in self.purgatories.values():
                 purgatory.close()
             self._loop.close()
@@ -168,6 +183,9 @@ class Server:
                 )
 
         self._loop.call_soon_threadsafe(start)
+
+    def _recount_replies(self) -> None:
+        self._loop.call_soon_threadsafe(self.connections.recount_replies)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(self._loop.create_task(work))

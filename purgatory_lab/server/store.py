@@ -1,5 +1,6 @@
 """The server's topics, and the cap on the memory that their records take."""
 
+import logging
 import re
 import threading
 from collections import deque
@@ -7,14 +8,15 @@ from collections.abc import Callable, Mapping
 
 from purgatory_lab.broker import Batch, Error, Log, ReplicaManager, TopicPartition
 from purgatory_lab.runs.settings import Settings
+from purgatory_lab.server.batches import OVERHEAD_BYTES
 
 MAX_TOPICS = 100
 MAX_PARTITIONS = 100  # in a topic
 MAX_REPLICAS = 5
-MAX_STORED_BYTES = 256 * 1024 * 1024
 
-_BATCH_OVERHEAD_BYTES = 500  # the Python objects around each one
 _LEGAL_NAME = re.compile(r"(?!\.\.?\Z)[A-Za-z0-9._-]{1,249}")
+
+logger = logging.getLogger("purgatory_lab")
 
 
 class Store:
@@ -24,10 +26,12 @@ class Store:
         broker: ReplicaManager,
         max_bytes: int,
         on_new_topic: Callable[[list[TopicPartition], int], None],
+        on_drop: Callable[[], None],
     ) -> None:
         self.topics: dict[str, list[TopicPartition]] = {}
         self._settings, self._broker, self._max_bytes = settings, broker, max_bytes
-        self._on_new_topic = on_new_topic
+        self._on_new_topic, self._on_drop = on_new_topic, on_drop
+        self._has_dropped = False
         self._lock = threading.Lock()
         self._sizes: dict[TopicPartition, int] = {}
         self._ends: dict[TopicPartition, int] = {}
@@ -67,12 +71,19 @@ class Store:
 
     def make_room(self, batches: Mapping[TopicPartition, Batch]) -> bool:
         """Drop the oldest records until these fit. False if only uncommitted ones are left."""
-        needed = sum(batch.size_bytes + _BATCH_OVERHEAD_BYTES for batch in batches.values())
+        needed = sum(batch.size_bytes + OVERHEAD_BYTES for batch in batches.values())
         with self._lock:
             while (excess := sum(self._sizes.values()) + needed - self._max_bytes) > 0:
                 # A little more, since cutting the front off a log takes time.
                 if needed > self._max_bytes or not self._drop(excess + self._max_bytes // 64):
                     return False
+                if not self._has_dropped:
+                    self._has_dropped = True
+                    logger.warning(
+                        "Records have filled their %.0f MiB. From now on, the oldest are dropped.",
+                        self._max_bytes / 2**20,
+                    )
+                self._on_drop()
             return True
 
     def measure(self, key: TopicPartition) -> None:
@@ -82,10 +93,12 @@ class Store:
             if partition := self._broker.partitions.get(key):
                 with partition.lock:
                     self._sizes[key], end = _size_of(partition.log), partition.log.end.offset
+                if self._sizes[key] < before:
+                    self._on_drop()
                 if end > self._ends.get(key, 0):
                     self._ends[key] = end
                     self._appends.append((key, end, max(0, self._sizes[key] - before)))
-            if len(self._appends) > 2 * self._max_bytes // _BATCH_OVERHEAD_BYTES:
+            if len(self._appends) > 2 * self._max_bytes // OVERHEAD_BYTES:
                 self._appends = deque(each for each in self._appends if self._is_stored(*each[:2]))
 
     def _is_stored(self, key: TopicPartition, end: int) -> bool:
@@ -113,4 +126,4 @@ class Store:
 
 
 def _size_of(log: Log) -> int:
-    return log.size_bytes + len(log.batches) * _BATCH_OVERHEAD_BYTES
+    return log.size_bytes + len(log.batches) * OVERHEAD_BYTES

@@ -5,11 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from purgatory_lab.broker import Error, ReplicaManager, TopicPartition
-from purgatory_lab.runs.settings import RULES, Settings, SettingsError
+from purgatory_lab.runs.settings import BROKER_NAMES, RULES, Settings, SettingsError
 from purgatory_lab.server.apis import ApiCall, Fields
 from purgatory_lab.server.store import MAX_PARTITIONS, MAX_REPLICAS, Store
 
 _MIN_ISR = "min.insync.replicas"
+_OUR_NAMES = {
+    name: name
+    for name, rule in RULES.items()
+    if rule.role == "broker" and name not in BROKER_NAMES.values()
+} | BROKER_NAMES
 _TOPIC, _BROKER = 2, 4  # kinds of resource
 _OF_THE_TOPIC, _OF_THE_BROKER = 1, 4  # where a value comes from
 
@@ -80,15 +85,18 @@ class TopicApis:
         return error, "" if error is Error.NONE else f"Topic {topic.name[:300]!r}: {error.name}."
 
     def _describe_configs(self, call: ApiCall) -> None:
-        call.reply(results=[self._configs_of(resource) for resource in call.body.resources])
+        # Once each. A small request could otherwise ask for a vast reply.
+        asked = {(each.resource_type, each.resource_name): each for each in call.body.resources}
+        call.reply(results=[self._configs_of(resource) for resource in asked.values()])
 
     def _configs_of(self, resource: Any) -> Fields:
         kind, name = resource.resource_type, resource.resource_name
         values: dict[str, tuple[object, int]] = {}
         error = Error.NONE
-        if kind == _BROKER:
-            names = (name for name, rule in RULES.items() if rule.role == "broker")
-            values = {name: (self._settings.get(name), _OF_THE_BROKER) for name in names}
+        if kind == _BROKER and name in ("", "0"):
+            values = {
+                k: (self._settings.get(ours), _OF_THE_BROKER) for k, ours in _OUR_NAMES.items()
+            }
         elif kind != _TOPIC:
             error = Error.INVALID_REQUEST
         elif name not in self._store.topics:

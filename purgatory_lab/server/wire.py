@@ -68,6 +68,7 @@ class Envelope:
     correlation_id: int
     body: Any  # None for ApiVersions, whose body is of no use here
     client_id: str = ""
+    items: int = 0  # topics, partitions and so on
 
     def encode(self, fields: dict[str, Any]) -> "Outgoing":
         """`fields` has the response's fields by name, with a list of dicts for an array."""
@@ -86,22 +87,35 @@ class Outgoing(NamedTuple):
     parts: list[bytes]
     records: list[Records]
 
-    def chunks(self, size: int) -> Iterator[bytearray]:
-        chunk = bytearray()
+    @property
+    def held_bytes(self) -> int:
+        return sum(map(len, self.parts)) + sum(each.held_bytes for each in self.records)
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        """It keeps no copy of a chunk that it has given out."""
+        views: list[memoryview] = []
+
+        def joined() -> bytes:
+            chunk = b"".join(views)
+            views.clear()
+            return chunk
+
+        room = size
         for piece in self._pieces():
             view = memoryview(piece)
-            while len(chunk) + len(view) > size:
-                room = size - len(chunk)
-                yield chunk + view[:room]
-                chunk, view = bytearray(), view[room:]
-            chunk += view
-        yield chunk
+            while len(view) > room:
+                views.append(view[:room])
+                yield joined()
+                view, room = view[room:], size
+            views.append(view)
+            room -= len(view)
+        yield joined()
 
     def _pieces(self) -> Iterator[bytes | memoryview]:
         sizes = [each.size_bytes for each in self.records]
         yield (sum(map(len, self.parts)) + sum(sizes) + 4 * len(sizes)).to_bytes(4)
         for part, size, records in zip(self.parts, sizes, self.records, strict=False):
-            yield part + size.to_bytes(4)
+            yield from (part, size.to_bytes(4))
             yield from records.pieces()
         yield self.parts[-1]
 
@@ -116,9 +130,9 @@ def decode(frame: bytes) -> Envelope:
             raise BadRequest(f"API {key} version {version} is not supported")
         if api.name != "Produce" and len(frame) > MAX_SMALL_FRAME_BYTES:
             raise BadRequest(f"a {api.name} is over the limit of {MAX_SMALL_FRAME_BYTES:,} bytes")
-        _Lengths(frame, version).check(api.request.json["fields"])
+        items = _Lengths(frame, version).check(api.request.json["fields"])
         body = api.request.decode(frame, version, header=True)
-        return Envelope(api, version, correlation_id, body, body.header.client_id or "")
+        return Envelope(api, version, correlation_id, body, body.header.client_id or "", items)
     except (struct.error, ValueError) as error:
         raise BadRequest(f"a malformed request: {error}") from None
 
@@ -129,11 +143,13 @@ class _Lengths:
     def __init__(self, frame: bytes, version: int) -> None:
         self._frame, self._version, self._position, self._items = frame, version, 8, 0
 
-    def check(self, fields: list[dict[str, Any]]) -> None:
+    def check(self, fields: list[dict[str, Any]]) -> int:
+        """Returns how many items its arrays have."""
         self._skip({"type": "string", "nullableVersions": "0+"})  # the client id
         self._skip({"type": "struct", "fields": fields})
         if self._position > len(self._frame):
             raise ValueError("it ends too soon")
+        return self._items
 
     def _skip(self, field: dict[str, Any]) -> None:
         kind = field["type"]

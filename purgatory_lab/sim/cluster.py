@@ -9,6 +9,7 @@ from purgatory_lab.broker.messages import ProduceRequest, Response, TopicPartiti
 from purgatory_lab.broker.parts import Parts
 from purgatory_lab.purgatory import Purgatory
 from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS
+from purgatory_lab.runs.events import BrokerClock, EventLoop
 from purgatory_lab.runs.log_watch import LogWatch
 from purgatory_lab.runs.releases import Releases
 from purgatory_lab.runs.settings import Settings, isr_check_period_ms
@@ -18,7 +19,6 @@ from purgatory_lab.runs.trace import (
     Trace,
 )
 from purgatory_lab.sim.backlog import InRuns
-from purgatory_lab.sim.events import BrokerClock, EventLoop
 from purgatory_lab.sim.network import InFlight, Network
 
 TOPIC = "orders"

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from purgatory_lab.broker.messages import ProduceRequest, Request, Response, TopicPartition
+from purgatory_lab.runs.events import EventLoop
 from purgatory_lab.runs.settings import Settings
 from purgatory_lab.runs.trace import Kind, RequestTrace, Trace, kind_and_keys
-from purgatory_lab.sim.events import EventLoop
 
 OnResponse = Callable[[Response], None]
 

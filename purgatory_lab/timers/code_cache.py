@@ -5,6 +5,7 @@ it. It files the code under the kernel's name, so a checksum of those goes in th
 """
 
 import functools
+import inspect
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +16,6 @@ import numba
 from numba.core.errors import NumbaError
 
 from purgatory_lab.timers import nodes, tuning
-from purgatory_lab.timers.swapping import copy_of
 
 
 @functools.cache
@@ -25,10 +25,12 @@ def _crc_of(*modules: Any) -> int:
 
 @functools.cache
 def njit_cached(kernel: Any, signature: str, *more_accessors: ModuleType) -> Callable[..., Any]:
-    copy, crc = copy_of(kernel), _crc_of(nodes, tuning, *more_accessors)
-    # An answer's module is named after a digest of its text.
-    place_module = getattr(copy.__globals__.get("place"), "__module__", "")
-    copy.__qualname__ = f"{copy.__name__}_{zlib.crc32(place_module.encode(), crc):08x}"
+    copy = tuning.copy_of(kernel)
+    crc = _crc_of(nodes, tuning, *more_accessors)
+    crc = zlib.crc32(copy.__module__.encode(), crc)  # the code on disk names its module
+    if "place" in copy.__code__.co_names and (place := copy.__globals__.get("place")):
+        crc = zlib.crc32(Path(inspect.getfile(getattr(place, "py_func", place))).read_bytes(), crc)
+    copy.__qualname__ = f"{copy.__name__}_{crc:08x}"
     try:
         return _through_the_cache(copy, signature)
     except (RuntimeError, OSError):  # nowhere to keep a cache

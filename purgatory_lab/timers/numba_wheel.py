@@ -2,12 +2,13 @@
 
 import itertools
 from array import array
-from collections.abc import Callable
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
-from purgatory_lab.timers.kernels import Kernels
 from purgatory_lab.timers.nodes import MAX_TIME_MS, NODE_MASK, WIDTH, check_time
 from purgatory_lab.timers.timer import Task
+
+if TYPE_CHECKING:
+    from purgatory_lab.timers.kernels import Kernels
 
 _BATCH = 1024
 
@@ -19,14 +20,13 @@ class NumbaWheelTimer(Generic[Task]):
     `add` and `cancel` run once for each timer, so they call no helper that they can do without.
     """
 
-    def __init__(
-        self, *, kernels: Kernels | None = None, place: Callable[..., Any] | None = None
-    ) -> None:
+    def __init__(self, *, kernels: "Kernels | None" = None) -> None:
+        """`kernels` are run as they are: `compile_kernels` makes compiled ones."""
         # Imported here, so that a program which uses another timer loads no compiler.
         from purgatory_lab.timers.flat_wheel import FlatWheel
         from purgatory_lab.timers.jit import compile_kernels
 
-        self._wheel = FlatWheel(compile_kernels(kernels, place=place), capacity=_BATCH)
+        self._wheel = FlatWheel(kernels or compile_kernels(), capacity=_BATCH)
         self._in_wheel = 0
         # By node, which takes 16 bytes a timer where a dictionary by handle takes about 40.
         self._handles: list[int | None] = []
@@ -88,11 +88,11 @@ class NumbaWheelTimer(Generic[Task]):
     def _flush(self) -> None:
         # Adds go first: a timer can be added and cancelled between two flushes.
         if added := len(self._deadlines_ms):
-            self._wheel.schedule(self._reserved[:added], _signed(self._deadlines_ms))
+            self._wheel.schedule_unchecked(self._reserved[:added], _signed(self._deadlines_ms))
             self._reserved, self._deadlines_ms = self._reserved[added:], array("Q")
             self._in_wheel += added
         if self._cancelled:
-            self._wheel.cancel(_signed(self._cancelled))
+            self._wheel.cancel_unchecked(_signed(self._cancelled))
             self._in_wheel -= len(self._cancelled)
             self._cancelled = array("Q")
 

@@ -5,7 +5,7 @@ Once this is imported, any compiled function can call the accessors in nodes.py.
 
 import functools
 import inspect
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numba
@@ -14,7 +14,6 @@ from numba.extending import overload, register_jitable
 
 from purgatory_lab.timers import nodes
 from purgatory_lab.timers.nodes import FIRST_TIMER, NONE, WIDTH, Array, next_of, prev_of
-from purgatory_lab.timers.swapping import copy_of
 
 _CACHE_LINE_BYTES = 64
 _FITS_IN_CACHE = 10_000  # timers
@@ -32,6 +31,12 @@ def _pop_and_prefetch(wheel: Array, now_ms: int) -> Any:
         while front != back and next_of(wheel, front) != back:
             front, back = next_of(wheel, front), prev_of(wheel, back)
     return bucket
+
+
+def copy_of(function: Any, **other_globals: Any) -> FunctionType:
+    """numba knows a function by its identity, and compiles its globals into it."""
+    names = function.__globals__ | other_globals
+    return FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
 
 
 def register_accessors(module: ModuleType) -> None:

@@ -9,7 +9,7 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic
+from typing import Any, Generic
 
 from purgatory_lab.timers.timer import Task
 
@@ -62,8 +62,6 @@ class Bucket:
 
 
 class WheelTimer(Generic[Task]):
-    bucket_class: ClassVar[type[Bucket]] = Bucket
-
     def __init__(self, slots: int = 20) -> None:
         if slots < 2:
             raise ValueError(f"a wheel needs at least 2 slots, not {slots}")
@@ -71,7 +69,7 @@ class WheelTimer(Generic[Task]):
         self.now_ms = 0
         self.size = 0
         self.levels: list[list[Bucket]] = []
-        self.due = self.bucket_class()
+        self.due = Bucket()
         # Buckets by expiry. There are few of them however many timers there are.
         self.queue: list[tuple[int, int, Bucket]] = []
         self.tie_breaker = itertools.count()
@@ -133,7 +131,7 @@ class WheelTimer(Generic[Task]):
     def bucket(self, level: int, slot: int) -> Bucket:
         """The bucket at that place. Levels are made when they are first needed."""
         while len(self.levels) <= level:
-            self.levels.append([self.bucket_class() for _ in range(self.slots)])
+            self.levels.append([Bucket() for _ in range(self.slots)])
         return self.levels[level][slot]
 
     def enqueue(self, bucket: Bucket, expiry_ms: int) -> None:

@@ -63,7 +63,7 @@ class Cast:
         if r.release is None:
             return waits
         ends = "It expires" if r.release is Release.DEADLINE else f"{self.cause(r)} releases it"
-        remote_ms = number(round(max(0, r.remote_ms), 1))
+        remote_ms = number(round(max(0, r.remote_ms), 1 if r.remote_ms < 9.5 else 0))
         return f"{waits} {ends} at {r.answered_ms:,.0f} ms, with a RemoteTimeMs of {remote_ms}."
 
 
@@ -96,12 +96,6 @@ def releases(run: Run, *kinds: Kind) -> str:
         ways = ", ".join(f"{count:,} {way}" for way, count in counts.most_common())
         sentences.append(f"{_PLURALS[kind]}: {ways or 'none answered'}.")
     return " ".join(sentences)
-
-
-def fetches_a_second(run: Run, kind: str) -> float:
-    """Up to the last answer, since the run's end cuts a fetch short."""
-    fetches = run.trace.finished(kind)
-    return len(fetches) * 1000 / max((r.sent_ms for r in fetches), default=1)
 
 
 def deliveries(run: Run) -> str:

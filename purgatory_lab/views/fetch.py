@@ -5,7 +5,7 @@ from collections import Counter
 from purgatory_lab.broker import Parts
 from purgatory_lab.runs.trace import Kind, Release
 from purgatory_lab.sim import Run, simulate
-from purgatory_lab.views.cast import Cast, fetches_a_second, outcome, releases
+from purgatory_lab.views.cast import Cast, outcome, releases
 from purgatory_lab.views.drawing.axes import Scale, across, upwards
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Control, Player, slider
@@ -41,7 +41,7 @@ def fetch_headline(run: Run) -> str:
     delivery = (
         "nothing is delivered" if delivery_ms is None else f"median delivery {delivery_ms:,} ms"
     )
-    rate = fetches_a_second(run, Kind.CONSUMER)
+    rate = run.per_second(Kind.CONSUMER)
     return f"{rate:.{0 if rate >= 10 else 1}f} consumer fetches a second, {delivery}"
 
 

@@ -21,7 +21,8 @@ _STATES = ("queued", "working", "blocked", "parked")
 
 def timeline(run: Run, title: str, start_ms: float = 0, end_ms: float = 1000) -> Player:
     """The run's requests between two times."""
-    return Player(lambda: timeline_film(run, title, start_ms, end_ms))
+    film = timeline_film(run, title, start_ms, end_ms)
+    return Player(lambda: film)
 
 
 def timeline_film(run: Run, title: str, start_ms: float, end_ms: float) -> Film:

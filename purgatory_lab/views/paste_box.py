@@ -13,6 +13,7 @@ from purgatory_lab.oncall.readers.formats import read_dump
 from purgatory_lab.oncall.readers.text import MAX_BYTES
 from purgatory_lab.oncall.recordings import RECORDED_BROKERS, recorded_dump
 from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.runs.printable import printable
 from purgatory_lab.views.drawing.axes import Scale
 from purgatory_lab.views.drawing.player import Bundle, Shown
 from purgatory_lab.views.drawing.shapes import PALETTE, number
@@ -20,14 +21,18 @@ from purgatory_lab.views.drawing.shapes import PALETTE, number
 _COLOURS = {"problem": "expired", "warning": "queued", "ok": "released"}
 
 
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
+
+
 def paragraph(text: str) -> str:
-    return f'<div style="line-height:1.45;font-size:14px">{html.escape(text)}</div>'
+    return f'<div style="line-height:1.45;font-size:14px">{_escaped(text)}</div>'
 
 
 def explanation_html(dumps: Sequence[Dump]) -> str:
     blocks = []
-    for page in report.pages(dumps):
-        blocks.append(f"<h4>{html.escape(page.snapshot.source)}: {page.verdict}</h4>")
+    for page in report.by_urgency(report.pages(dumps)):
+        blocks.append(f"<h4>{_escaped(page.snapshot.source)}: {page.verdict}</h4>")
         for finding in page.findings:
             colour = PALETTE[_COLOURS.get(page.label(finding), "rule")]
             style = f"border-left:4px solid {colour};padding-left:8px;margin:6px 0"
@@ -36,7 +41,7 @@ def explanation_html(dumps: Sequence[Dump]) -> str:
         blocks += map(_chart, page.trends, page.trends.values())
         if page.timings:
             cells = (
-                "".join(f'<td style="padding:0 8px">{html.escape(cell)}</td>' for cell in row)
+                "".join(f'<td style="padding:0 8px">{_escaped(cell)}</td>' for cell in row)
                 for row in [["", "", *report.COLUMNS], *page.timings]
             )
             table = f'<table style="line-height:1.4"><tr>{"</tr><tr>".join(cells)}</tr></table>'

@@ -21,12 +21,12 @@ _DPI = 100
 class Picture(Shown):
     """Draw in the palette's colours: the browser swaps its greys for the theme's."""
 
-    def __init__(self, height_px: int, title: str) -> None:
+    def __init__(self, height_px: int, title: str, alt: str = "") -> None:
         from matplotlib.figure import Figure
 
         self.figure = Figure((WIDTH / _DPI, height_px / _DPI), _DPI)
         self.title = title
-        self.alt = ""  # what it shows, for those who cannot see it
+        self.alt = alt  # what it shows, for those who cannot see it
         self._height_px = height_px
         self.figure.text(
             0.003,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from purgatory_lab.broker import Parts
-from purgatory_lab.races.scenarios import Probe
+from purgatory_lab.races.scenarios import Probing
 from purgatory_lab.timers import ManualClock
 from purgatory_lab.views.drawing.axes import Scale, across, upwards
 from purgatory_lab.views.drawing.film import Film
@@ -34,7 +34,7 @@ def purge_history(
     """
     parts, clock, history = parts or Parts(), ManualClock(), PurgeHistory()
     purgatory = parts.new_purgatory("Fetch", clock, purge_interval)
-    fetch_class = type("Fetch", (Probe, parts.operation), {})
+    fetch_class = type("Fetch", (Probing, parts.operation), {})
     while clock.now_ms < _DURATION_S * 1000:
         fetch = fetch_class(_WAIT_MS)
         purgatory.try_complete_else_watch(fetch, range(partitions))

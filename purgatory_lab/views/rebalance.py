@@ -50,7 +50,7 @@ def rebalance_film(run: Run) -> Film:
     resumed = (e.at_ms for e in events if e.doing is Doing.CONSUMING and e.at_ms >= gone_ms)
     resumed_ms = next(resumed, _DURATION_MS)
     formed = len({e.generation for e in events if e.doing is Doing.SYNCING and e.at_ms < _CRASH_MS})
-    unread_s, unnoticed_s = (resumed_ms - _CRASH_MS) / 1000, (gone_ms - _CRASH_MS) / 1000
+    unread_s, unnoticed_s = (round((ms - _CRASH_MS) / 1000, 1) for ms in (resumed_ms, gone_ms))
     title = f"Rebalances to form: {formed}. Unread after the crash: {unread_s:.1f} s"
     alive = (e for e in events if e.member > 0 or e.at_ms < _CRASH_MS)
     if healthy := sum(e.doing is Doing.EVICTED for e in alive):
@@ -62,6 +62,8 @@ def rebalance_film(run: Run) -> Film:
         f"Then the DelayedJoin waits {unread_s - unnoticed_s:.1f} s, for the survivors to rejoin. "
         f"Evictions in all: {sum(event.doing is Doing.EVICTED for event in events)}."
     )
+    if healthy:
+        film.caption = "Each member's session runs out between two of its own heartbeats."
     words = {
         "parked": "parked, joining",
         "accent": "consuming",

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from purgatory_lab.timers import WheelTimer, nodes
-from purgatory_lab.timers.wheel import Bucket, Entry, describe_ring
+from purgatory_lab.timers.wheel import describe_ring
 
 _MOST_ROWS = 12
 
@@ -48,24 +48,29 @@ def _rows(name: str, value: Any) -> Iterator[tuple[str, str]]:
         yield from _flat_wheel_rows(value)
     elif name != "self":
         yield name, shown(value)
-        if isinstance(value, Entry):
+        if _is_a(value, "Entry"):
             yield from ((f"{name}.{link}", _link(value, link)) for link in ("prev", "next"))
-    elif isinstance(value, Bucket):
+    elif _is_a(value, "Bucket"):
         yield "the ring", describe_ring(value)
         yield from ((f"self.{link}", _link(value, link)) for link in ("prev", "next"))
     else:
         slots = [slot for kind in type(value).__mro__ for slot in vars(kind).get("__slots__", ())]
         for attribute in (*getattr(value, "__dict__", ()), *slots):
             held = getattr(value, attribute, None)
-            if isinstance(value, WheelTimer) and attribute == "levels":
+            if _is_a(value, "WheelTimer") and attribute == "levels":
                 yield from _wheel_rows(value)
             elif not attribute.startswith("_") and not inspect.isroutine(held):
                 yield f"self.{attribute}", shown(held)
 
 
+def _is_a(value: object, name: str) -> bool:
+    """By name, since a learner's package has classes of its own."""
+    return type(value).__name__ == name
+
+
 def _link(holder: object, name: str) -> str:
     linked = getattr(holder, name, None)
-    return "the bucket" if isinstance(linked, Bucket) else shown(linked)
+    return "the bucket" if _is_a(linked, "Bucket") else shown(linked)
 
 
 def _wheel_rows(wheel: WheelTimer[Any]) -> Iterator[tuple[str, str]]:

@@ -1,9 +1,10 @@
 import csv
+import os
 
 import pytest
 
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.workspace import Workspace
+from purgatory_lab.course.workspace import Workspace, progress
 
 
 def learner(root, **answers):
@@ -25,7 +26,7 @@ def test_each_learner_is_one_row_whatever_state_their_workspace_is_in(tmp_path, 
     (room / "late.zip").touch()
     before = {path: path.stat().st_mtime_ns for path in room.rglob("*")}
 
-    done = cli("roster", room, "--csv", tmp_path / "room.csv")
+    done = cli("roster", room, "--recheck", "--csv", tmp_path / "room.csv")
     assert (done.returncode, "1 stuck on gauges" in done.stdout) == (0, True)
     assert {path: path.stat().st_mtime_ns for path in room.rglob("*")} == before
     with (tmp_path / "room.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -40,9 +41,52 @@ def test_each_learner_is_one_row_whatever_state_their_workspace_is_in(tmp_path, 
         ["Étudiante 1", "2", "0", "2", "", ""],
     ]
     for row, words in zip(
-        rows[2:], ("ended the process", "newer", "no exercises/", "unpack"), strict=False
+        rows[2:], ("ended the process", "newer", "no exercises/", "is damaged"), strict=False
     ):
         assert words in row[6]
+
+
+def test_stored_verdicts_are_read_and_no_answer_is_run(tmp_path, cli):
+    room, trace = tmp_path / "room", tmp_path / "it ran"
+    leaves_a_trace = f"open({str(trace)!r}, 'w').close()\n".encode()
+    warm_up = exercises()["warm_up"]
+    for name in ("passed", "edited since", "old release", "damaged"):
+        progress.check(learner(room / name, warm_up=None), warm_up)
+    progress.check(learner(room / "failed", warm_up=leaves_a_trace), warm_up)
+    trace.unlink()
+    (room / "edited since" / warm_up.file).write_bytes(leaves_a_trace)
+    (stored,) = (room / "old release").rglob("warm_up.*.json")
+    stored.rename(stored.with_name("warm_up.0123.json"))
+    next((room / "damaged").rglob("warm_up.*.json")).write_text("[")
+
+    def rows(*options):
+        said = cli("roster", room, "--csv", tmp_path / "room.csv", *options).stdout
+        with (tmp_path / "room.csv").open(encoding="utf-8-sig", newline="") as file:
+            return said, {row[0]: [*row[1:5], *row[7:]] for row in csv.reader(file)}
+
+    said, table = rows()
+    assert not trace.exists()
+    assert table == {
+        "learner": ["passed", "failed", "chapter", "stuck_on", "not_checked", "out_of_date"],
+        "damaged": ["0", "0", "0", "", "warm_up", ""],
+        "edited since": ["0", "0", "0", "", "warm_up", ""],
+        "failed": ["0", "1", "0", "warm_up", "", ""],
+        "old release": ["1", "0", "0", "", "", "warm_up"],
+        "passed": ["1", "0", "0", "", "", ""],
+    }
+    assert "edited since: no verdict is stored" in said and "old release: out of date" in said
+    said, table = rows("--recheck")
+    assert trace.exists() and "--recheck" not in said
+    assert table["edited since"] == table["failed"]
+    assert table["damaged"] == table["old release"] == table["passed"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it has no named pipes among its files")
+def test_an_answer_that_is_a_pipe_is_not_waited_for(tmp_path, cli):
+    path = learner(tmp_path / "ana").root / exercises()["warm_up"].file
+    path.unlink()
+    os.mkfifo(path)
+    assert "1 stuck on warm_up" in cli("roster", tmp_path).stdout
 
 
 @pytest.mark.parametrize(

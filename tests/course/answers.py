@@ -1,17 +1,16 @@
-"""Answers that a learner might give, as edits to the solution: the first release's, if it had
-the exercise, because those are the answers that people have saved.
+"""Answers that a learner might give, as edits to the solution.
 
 `wrong(message, old, new, ...)` must be rejected with that message. `right(old, new, ...)` must
 pass. An `old` that ends in "…" runs to the end of the file.
 """
 
-import zipfile
 from pathlib import Path
 
 from purgatory_lab.course.catalogue import exercises
 
-RELEASED = zipfile.Path(Path(__file__).parents[1] / "release" / "workspace-1.zip")
 ANSWERS = []
+# Whole files. The last line of a wrong one has words from its verdict.
+SAVED = sorted(Path(__file__).with_name("saved").glob("*/*.py"))
 _exercise = None
 
 
@@ -67,18 +66,20 @@ wrong("…rest of", "        with self.flag_lock:…", "        lost, self.compl
 wrong("answered 2 times", "with self.flag_lock:", "with __import__('threading').Lock():")
 wrong("Who cancels it?", "        self.cancel()\n", "")
 wrong("Deadlock", "        self.cancel()\n        self.on_complete()", "            self.cancel()\n            self.on_complete()")
-wrong("switched off", "class ForceComplete:", "from purgatory_lab import DelayedOperation\nclass ForceComplete(DelayedOperation): pass\nclass Other:")
+wrong("must define force_complete", "class Force", "from purgatory_lab import DelayedOperation\nclass ForceComplete(DelayedOperation): pass\nclass OtherForce")
+wrong("RecursionError", "        with self.flag_lock:…", "        import purgatory_lab\n        return purgatory_lab.DelayedOperation.force_complete(self)")
 right("class Force", "import threading\nMINE = threading.Lock()\nclass Force", "with self.flag_lock:", "with MINE:")
 right("with self.flag_lock:", "with self.lock:")
 
 exercise("timeout_path")
-wrong("Did this request expire?", "if self.force_complete():", "if self.force_complete() or True:")
-wrong("it comes first", "        if self.force_complete():…", "        self.on_expiration()\n        self.force_complete()")
-wrong("yet on_expiration ran too", "if self.force_complete():", "if not self.is_completed:\n            self.force_complete()")
-wrong("does not look at the condition", "if self.force_complete():", "if not self.try_complete() and self.force_complete():")
-right("        if self.force_complete():…", "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
-wrong("calls run only once", "        if self.force_complete():", "        if not self.lock.acquire(blocking=False): return\n        self.lock.release()\n        if self.force_complete():")
-right("        if self.force_complete():", "        with self.lock:\n            has_won = self.force_complete()\n        if has_won:")
+RUN = "        with self.lock:…"
+wrong("Did this request expire?", "if has_won:", "if True:")
+wrong("it comes first", RUN, "        self.on_expiration()\n        self.force_complete()")
+wrong("yet on_expiration ran too", RUN, "        if not self.is_completed:\n            self.force_complete()\n            self.on_expiration()")
+wrong("does not look at the condition", "= self.force_complete()", "= not self.try_complete() and self.force_complete()")
+right(RUN, "        if self.is_completed or not self.force_complete():\n            return\n        self.on_expiration()")
+wrong("calls run only once", "        with self.lock:", "        if not self.lock.acquire(blocking=False): return\n        self.lock.release()\n        with self.lock:")
+right(RUN, "        if self.force_complete():\n            self.on_expiration()")
 
 exercise("try_complete")
 wrong("Does every follower have it?", "if all(", "if any(")
@@ -100,9 +101,9 @@ wrong("KeyError", "    def drop_completed…", "    def drop_completed(self, key
 exercise("check_and_complete")
 wrong("inside `with operation.lock:`", "with operation.lock:", "if True:")
 wrong("Who tidies up?", "        self.watchers.drop_completed(key)\n", "")
-wrong("Why try one that has been answered?", "if not operation.is_completed:", "if True:")
+wrong("Why try one that has been answered?", "if not operation.is_completed:", "if True:", "not operation.is_completed and ", "")
 wrong("ConnectionError", "self.attempt(operation)", "operation.try_complete()")
-wrong("Count what the try returns", "if self.attempt(operation):", "if self.attempt(operation) or operation.is_completed:")
+wrong("Did this call complete b?", "not operation.is_completed and self.attempt(operation):", "self.attempt(operation) or operation.is_completed:")
 right("        completed = 0…", """\
         def tried(op):
             with op.lock:
@@ -112,13 +113,13 @@ right("        completed = 0…", """\
         return results.count(True)""")
 
 exercise("try_complete_else_watch")
-SECOND_TRY = "keys)\n            if self.attempt(operation):\n                return True\n"
+SECOND_TRY = "Look again.\n            if self.attempt(operation):\n                return True\n"
 FIRST_TRY = "lock:\n            if self.attempt(operation):\n                return True\n"
-wrong("Who looks again?", SECOND_TRY, "keys)\n")
+wrong("Who looks again?", SECOND_TRY, "\n")
 wrong("Try before you watch", FIRST_TRY, "lock:\n")
 wrong("still in the timer", "            if operation.is_completed:\n                operation.cancel()\n", "")
 wrong("Only the one that did", "operation.cancel()\n", "operation.cancel()\n                return True\n")
-right("if not keys:", "if False:")
+right("        with operation.lock:", "        if not keys:\n            raise ValueError(keys)\n        with operation.lock:")
 right("        if not operation.is_completed:…", "            self.timer.add(operation)\n        return False")
 
 exercise("wheel_slot")
@@ -167,11 +168,11 @@ wrong("without `:=`", "def cancel", "def same(x):\n    return x\ndef cancel", "n
 right("def cancel", "import numba\n@numba.njit\ndef cancel", "if handle_of(wheel, node) == handle:", "if handle_of(wheel, node) != handle:\n            continue\n        else:")
 
 exercise("kernel_advance")
-wrong("not Python's None", "while bucket != NONE", "while bucket is not None")
-wrong("before its node is released", "        fired[count] = handle_of(wheel, node)\n        release(wheel, node)", "        release(wheel, node)\n        fired[count] = handle_of(wheel, node)")
+wrong("not Python's None", "bucket == NONE", "bucket is None")
+wrong("before its node is released", "fired[count] = handle_of(wheel, node)\n            release(wheel, node)", "release(wheel, node)\n            fired[count] = handle_of(wheel, node)")
 wrong("What is the wheel's time", "set_time(wheel, deadline_of(wheel, bucket))", "set_time(wheel, now_ms)")
-wrong("is a leak", "        release(wheel, node)\n", "")
-right("    bucket = pop_bucket(wheel, now_ms)\n    while bucket != NONE:", "    while True:\n        bucket = pop_bucket(wheel, now_ms)\n        if not bucket:\n            break", "        bucket = pop_bucket(wheel, now_ms)\n    set_time", "    set_time")
+wrong("is a leak", "            release(wheel, node)\n", "")
+right("if bucket == NONE:", "if not bucket:")
 
 exercise("advance_clock")
 wrong("whole of the timeout path", "operation.run()", "operation.force_complete()")
@@ -260,7 +261,7 @@ exercise("wake_ups")
 ROSE = "self.produce_purgatory.check_and_complete(key)\n        self.fetch_purgatory.check_and_complete(key)\n\n    def after_high"
 wrong("Which event does it wait for?", ROSE, ROSE.replace("\n        self.fetch", "\n            self.fetch"))
 wrong("Each needless check costs", "if high_watermark_rose:", "if True:")
-wrong("Who checked its purgatory?", '2 lines."""\n        self.fetch_purgatory.check_and_complete(key)', '2 lines."""')
+wrong("Who checked its purgatory?", 'records."""\n        self.fetch_purgatory.check_and_complete(key)', 'records."""')
 right("if high_watermark_rose:\n            self.produce_purgatory.check_and_complete(key)", "if high_watermark_rose:\n            return self.after_high_watermark_rose(key)")
 
 exercise("tuning")
@@ -323,25 +324,43 @@ right("    def force_complete(self) -> bool:\n        with self.lock:\n         
 exercise("review")
 wrong("produce_waits_ms is not 500", "500 - 100", "500")
 wrong("Does a timeout try", "2 + 2", "5")
-wrong("does the minimum say", "min(10, 8, 5)", "8")
+wrong('how many to wait for? Chapter 7, "The high watermark"', "min(10, 8, 5)", "8")
 right("500 - 100", "400.0")
+
+exercise("readings")
+wrong("remote_time_ms is not 51", "54 - 4", "54 - 3")
+wrong("When is the record committed?", "return 160", "return 100")
+wrong('Chapter 6, "Two gauges"', "201 * 4", "4")
+right("10 - 7", "3")
+
+exercise("find_a_race")
+wrong("none does", 'office.refund("row A")', 'office.buy("row B")')
+wrong("false alarm", "office.free + len(office.holders) == 1", "office.free == 0")
+wrong("Would your verdict see", "office.free + len(office.holders) == 1", "not office.holders")
+wrong("What must be true", 'assert office.free + len(office.holders) == 1, f"{office.free} seats are free, of 1"', "return office.free == 1")
+wrong("made with `kind`", "kind(1)", "BoxOffice(1)")
+wrong("Do not call it yourself", '"second click": click', '"second click": click()')
+right("    def verdict() -> None:…", """\
+    paid = []
+    threads = {str(n): lambda: paid.append(office.refund("row A")) for n in range(3)}
+    return Race(threads, lambda: "paid twice" if sum(paid) > 1 else None)""")
 
 exercise("blank_wheel")
 wrong("cannot import WheelTimer", "import heapq…", "from purgatory_lab import WheelTimer")
 wrong("1 of 7 stages pass", "        if entry.next is None:\n            return False\n", "")
 wrong("search for its timer", "        if entry.next is None:", "        if not any(entry in list(b) for b in (self.due, *itertools.chain(*self.levels))):")
-wrong("Who takes the entry out", "        entry.prev.next = entry.next", "        vars(self).setdefault('dead', []).append(entry)\n        entry.prev.next = entry.next")
+wrong("frees nothing", "        entry.prev.next = entry.next", "        vars(self).setdefault('dead', []).append(entry)\n        entry.prev.next = entry.next")
 right("slots: int = 20", "slots: int = 64")
 
 exercise("blank_purgatory")
-wrong("2 of 12 stages pass", "with self.flag_lock:", "if True:")
-wrong("3 of 12 stages pass", "class DelayedOperationPurgatory:…", "")
+wrong("2 of 13 stages pass", "with self.flag_lock:", "if True:")
+wrong("3 of 13 stages pass", "class DelayedOperationPurgatory:…", "")
 wrong("Lost wake-up", "Look again.\n            if self.attempt(operation):", "Look again.\n            if False:")
 wrong("who cancels", "            if operation.is_completed:\n                operation.cancel()", "")
 wrong("Who tidies it", "        self.purge_if_due()\n", "")
 wrong("look at other keys", "        self.watchers.drop_completed(key)\n        return completed", "        for each in self.watchers.sizes():\n            self.watchers.drop_completed(each)\n        return completed")
 wrong("inside the timer at once", "        with self.lock:\n            self.wheel.cancel", "        if True:\n            self.wheel.cancel")
-wrong("11 of 12 stages pass", "self.promised_wake_ms = deadline_ms\n                self.wakeup.notify()", "pass")
+wrong("11 of 13 stages pass", "self.promised_wake_ms = deadline_ms\n                self.wakeup.notify()", "pass")
 wrong("still running", "            self.thread.join()", "            pass")
 right("        with self.flag_lock:", "        with self.lock:")
 
@@ -386,10 +405,10 @@ wrong("A purge can fall due", "min(delay, MAX_SLEEP_S)", "delay")
 right("return MAX_SLEEP_S", "return 200", "now_ms) / 1000", "now_ms)", "min(delay, ", "min(delay / 1000, ")
 
 exercise("bug_wide_fetch")
-wrong("Who looks again?", SECOND_TRY, "keys)\n")
+wrong("Who looks again?", SECOND_TRY, "\n")
 wrong("Try before you watch", FIRST_TRY, "lock:\n")
 wrong("the purge relies on its count", "self.watch(operation, keys)", "[self.watch(operation, [key]) for key in keys]")
-right("        self.timer.add(operation)…", "            self.timer.add(operation)\n            return False")
+right("        if not operation.is_completed:…", "            self.timer.add(operation)\n            return False")
 
 exercise("bug_lost_watcher")
 wrong("is on no list", "            operations.append(operation)", "        operations.append(operation)\n        with self.lock:\n            self.lists[key] = operations")
@@ -413,7 +432,10 @@ wrong("Which clock can be set?", "origin_ms = clocks.monotonic_ms()", "origin_ms
 right("origin_ms = clocks.monotonic_ms()", "origin_ms = 0")
 
 exercise("bug_stuck_produce")
-TAKE = "with operation.lock:\n                    completed += self.attempt(operation)"
+TAKE = """with operation.lock:
+                    # Its timeout may have won while we waited for the lock.
+                    if not operation.is_completed and self.attempt(operation):
+                        completed += 1"""
 wrong("Lost wake-up", TAKE, "if operation.lock.acquire(False) or operation.lock.acquire(False):\n                    completed += self.attempt(operation)\n                    operation.lock.release()")
 wrong("inside `with operation.lock:`", "with operation.lock:", "if True:")
 wrong("Lost wake-up", TAKE, """operation.again = True
@@ -500,7 +522,7 @@ wrong("the lock inside `wakeup`", "threading.Condition(self.lock)", "threading.C
 wrong("Deadlock", "threading.RLock()", "threading.Lock()")
 wrong("which timer to ask", "            operation.timed_by = self\n", "")
 wrong("nothing has its handle", "        operation.cancel()\n", "")
-wrong("long before any of these", "if deadline_ms < self.promised_wake_ms:", "if True:")
+wrong("in time for every one", "if deadline_ms < self.promised_wake_ms:", "if True:")
 wrong("What did next_wake_ms last tell it?", "self.promised_wake_ms = math.inf if wake_ms is None else wake_ms", "pass")
 wrong("there is no self.wheel", "self.wheel = wheel", "self._w = wheel")
 wrong("Count operations", "+= len(due)", "+= 1")
@@ -532,14 +554,14 @@ wrong("Each succeeds or fails on its own", "failure.error))\n", "failure.error))
 wrong("still waits", "and any(", "and statuses and all(")
 wrong("watches every partition's key", "request.batches.keys()", "[key]")
 wrong("Success is Error.NONE", "status.outcome or Error.NONE", "status.outcome")
-wrong("Yours is in self.produce_class", "self.produce_class(", "DelayedProduce(", "class Handle", "from purgatory_lab.broker.delayed_produce import DelayedProduce\nclass Handle")
+right("= DelayedProduce(", "= self.produce_class(")
 right("any(status.outcome is None for status in statuses)", "statuses")
 
 exercise("handle_fetch")
 wrong("exactly the minimum is enough", "size_bytes < request.min_bytes", "size_bytes <= request.min_bytes")
 wrong("does not want to wait", " and request.max_wait_ms > 0", "")
 wrong("an error at once", "0 < len(statuses) == len(request.partitions)", "statuses")
-wrong("at least one key", "0 < len(statuses)", "len(statuses)")
+wrong("With no key, what could wake it?", "0 < len(statuses)", "len(statuses)")
 wrong("Who takes note of it?", "request.replica_id is not None", "request.replica_id")
 wrong("and nowhere else", "                if request.replica_id is not None:\n                    self", "            if request.replica_id is not None:\n                self")
 wrong("Is every key watched?", "response.keys()", "[wanted.key]")
@@ -551,12 +573,43 @@ wrong("It never waited", LOCAL_END, "request.handled_ms")
 wrong("where the one before it ended", LOCAL_END, "request.answered_ms")
 wrong("cannot see the client's queue", "request.sent_ms - request.read_ms", "request.received_ms - request.created_ms")
 right("request.answered_ms - local_end_ms", "max(0, request.answered_ms - request.handled_ms)")
+
+exercise("find_losses")
+wrong("An error promises nothing", " if error is Error.NONE", "")
+wrong("An error promises nothing", "error is Error.NONE", "error is not Error.REQUEST_TIMED_OUT")
+wrong("Does it matter to the consumer", "set(read) - set(log)", "(set(read) & acknowledged) - set(log)")
+wrong("not read yet", "acknowledged - set(log)", "acknowledged - set(read)")
+wrong("One record can be both", "acknowledged - set(log)", "acknowledged - set(log) - set(read)")
+right("    acknowledged = …", "    return [{r for r in told if told[r] == Error.NONE and r not in log}, frozenset(read).difference(log)]")
+
+exercise("choose_leader")
+wrong("Acknowledged, and lost", "self.alive if self.allows_unclean else set()", "self.alive")
+wrong("Acknowledged, and lost", "replica in group and ", "")
+wrong("Broker 2 has every", "self.isr, self.eligible, last", "self.isr, last")
+wrong("The ISR's claim is the better one", "self.isr, self.eligible, last", "self.isr | self.eligible, last")
+wrong("Take the order of self.replicas", "in self.replicas:", "in sorted(self.replicas):")
+wrong("Is broker 0 alive?", " and replica in self.alive", "")
+wrong("Any live broker will do", "self.alive if self.allows_unclean else set()", "set()")
+right("        last_resort = …", """\
+        def claim(broker):
+            return (broker not in self.isr, broker not in self.eligible, self.replicas.index(broker))
+        allowed = self.alive if self.allows_unclean else self.alive & (self.isr | self.eligible)
+        return min(allowed, key=claim, default=None)""")
+
+exercise("cut_at")
+CUT = "        epoch, end = self.end_of(max…"
+wrong("Acknowledged, and lost", CUT, "        return self.high_watermark")
+wrong("Acknowledged, and lost", CUT, "        return len(self.epochs)")
+wrong("The leader has both", CUT, "        return 0")
+wrong("Which epoch do they both have?", CUT, "        return min(len(self.epochs), ask_leader(max(self.epochs, default=0))[1])")
+wrong("It may take several questions", "epoch, end = self.end_of(leaders_epoch)", "return min(leaders_end, self.end_of(leaders_epoch)[1])")
+wrong("After an unclean election", "min(end, leaders_end)", "max(self.high_watermark, min(end, leaders_end))")
+right(CUT, "        return sum(ask_leader(e)[0] == e and at < ask_leader(e)[1] for at, e in enumerate(self.epochs))")
 # fmt: on
 
 
 def edited(name, *edits):
-    released = RELEASED / "solutions" / f"{name}.py"
-    source = (released if released.exists() else exercises()[name].solution).read_text("utf-8")
+    source = exercises()[name].solution.read_text("utf-8")
     for old, new in zip(edits[::2], edits[1::2], strict=True):
         start = source.rindex(old.removesuffix("…"))
         source = source[:start] + new + ("\n" if old.endswith("…") else source[start + len(old) :])
@@ -604,7 +657,7 @@ class TimeoutPath:
 \t\tif guard(self):
 \t\t\tself.on_expiration()
 """,
-    "watcher_lists": edited("watcher_lists", "class Watchers:", """import functools
+    "watcher_lists": edited("watcher_lists", "class Watchers(part_of.WatcherLists):", """import functools
 def threading(method):
     @functools.wraps(method)
     def locked(self, *args):
@@ -649,10 +702,10 @@ class TryCompleteElseWatch:
         return False
 """,
     "wheel_add": edited("wheel_add", "self.due.append(entry)", "self.add(entry)", "    def place", "    def add(self, entry):\n        self.due.append(entry)\n\n    def place"),
-    "wheel_cancel": edited("wheel_cancel", "class WheelCancel:", "class Base:\n    step = 1\nclass WheelCancel(Base):", "-= 1", "-= WheelCancel.step"),
+    "wheel_cancel": edited("wheel_cancel", "class WheelCancel(part_of.WheelTimer):", "class Base:\n    step = 1\nclass WheelCancel(Base):", "-= 1", "-= WheelCancel.step"),
     "kernel_place": edited("kernel_place", "@njit", '@njit("void(int64[::1], int64)")'),
     "kernel_cancel": edited("kernel_cancel", "def cancel_timers", "import numba\n@numba.njit\ndef link(wheel, handle):\n    return handle_of(wheel, node_of(handle)) == handle\ndef cancel_timers", "if handle_of(wheel, node) == handle", "if link(wheel, handle)"),
     "advance_clock": edited("advance_clock", "for operation in self.timer.take_due():", "self.expired = self.timer.take_due()\n        for operation in self.expired:"),
     "purge_rule": "# above the imports\nfrom typing import Optional\n# above the class\n" + edited("purge_rule", "pending = self", "pending: Optional[int] = self") + "# at the end\n",
-    "reaper_loop": edited("reaper_loop", "MAX_SLEEP_MS = 200", "MAX_SLEEP_MS = 150"),
+    "reaper_loop": edited("reaper_loop", "from purgatory_lab.purgatory.reaper import MAX_SLEEP_MS", "MAX_SLEEP_MS = 150"),
 }  # fmt: skip

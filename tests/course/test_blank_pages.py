@@ -1,16 +1,14 @@
 """Chapter 15: whatever keeps the contract runs the broker, serves clients, and is exported."""
 
+import inspect
 import sys
 from pathlib import Path
 
 import pytest
 
-from purgatory_lab import DelayedOperation, DelayedOperationPurgatory, ManualClock, WheelTimer
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.chapters.ch15_blank_page import Review
-from purgatory_lab.course.export import export
-from purgatory_lab.course.export_pages import HOMES
-from purgatory_lab.course.mine import parts_of
+from purgatory_lab.course.notebook.mine import parts_of
+from purgatory_lab.course.project.export import export
 from purgatory_lab.server import Server
 from purgatory_lab.sim import simulate
 from purgatory_lab.views import dashboard
@@ -19,6 +17,11 @@ from tests.programs import run
 from tools.raw_client import RawClient, batch, fetch_frame, produce_frame
 
 RIGHT = Path(__file__).with_name("saved") / "right"
+HOMES = {
+    "blank_wheel": "timers/wheel.py",
+    "blank_purgatory": "purgatory/purgatory.py",
+    "blank_requests": "broker/delayed_requests.py",
+}
 SETTINGS = {"duration.ms": 3000, "partitions": 3, "follower.lag.ms": 40, "fetch.min.bytes": 4000}
 
 
@@ -38,7 +41,7 @@ def answers(parts=None):
     return simulate(SETTINGS, parts).report()["requests"]
 
 
-DESIGNS = sorted(path.stem.partition("--")[2] for path in RIGHT.glob("blank_purgatory--*"))
+DESIGNS = sorted(path.stem.partition("--")[2] for path in RIGHT.glob("blank_wheel--*"))
 
 
 @pytest.fixture(params=["ours", *(pytest.param(d, marks=pytest.mark.slow) for d in DESIGNS)])
@@ -50,7 +53,7 @@ def pages(request, all_solved):
 def test_pages_run_the_simulation_and_the_dashboard(pages):
     parts = parts_of(pages, 15)
     assert all(name in whose(parts) for name in HOMES) and "force_complete" not in whose(parts)
-    assert not isinstance(parts.new_purgatory("Fetch", ManualClock()), DelayedOperationPurgatory)
+    assert inspect.getfile(parts.purgatory.check_and_complete).endswith("blank_purgatory.py")
     assert answers(parts) == answers()
     assert "Fetch purgatory" in dashboard(parts)._repr_mimebundle_()["image/svg+xml"]
 
@@ -58,7 +61,7 @@ def test_pages_run_the_simulation_and_the_dashboard(pages):
 def test_earlier_chapters_keep_the_step_answers(all_solved):
     parts = parts_of(all_solved, 9)
     assert "force_complete" in whose(parts) and "blank" not in whose(parts)
-    assert isinstance(parts.new_purgatory("Fetch", ManualClock()), DelayedOperationPurgatory)
+    assert inspect.getfile(parts.purgatory.check_and_complete).endswith("check_and_complete.py")
 
 
 def test_a_page_that_fails_is_left_out_and_named(solved):
@@ -99,31 +102,3 @@ def test_one_page_alone_works_among_the_steps(solved, tmp_path, name):
     assert answers(parts_of(solved, 15)) == answers()
     export(solved, project := tmp_path / "project")
     run(sys.executable, "-c", WITHOUT_THE_COURSE, cwd=project)
-
-
-def test_the_review_agrees_with_the_library():
-    class Fetch(DelayedOperation):
-        is_ready, tries = False, 0
-
-        def try_complete(self):
-            self.tries += 1
-            return self.is_ready and self.force_complete()
-
-        def on_complete(self):
-            pass
-
-    clock = ManualClock()
-    purgatory = DelayedOperationPurgatory("Fetch", clock=clock, timer=WheelTimer)
-    purgatory.try_complete_else_watch(fetch := Fetch(450), ["a", "b"])
-    assert purgatory.next_wake_ms() == Review().bucket_due_ms()
-    for key in "ab":
-        purgatory.check_and_complete(key)
-    clock.advance(450)
-    purgatory.advance_clock()
-    assert (fetch.is_completed, fetch.tries) == (True, Review().tries())
-
-    purgatory = DelayedOperationPurgatory("Fetch", clock=clock, timer=WheelTimer)
-    purgatory.try_complete_else_watch(fetch := Fetch(500), ["a", "b", "c"])
-    fetch.is_ready = True
-    purgatory.check_and_complete("a")
-    assert purgatory.watched == Review().purgatory_size()

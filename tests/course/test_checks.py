@@ -1,10 +1,9 @@
 import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.isolation import check_file
 from purgatory_lab.course.checker.judge import Monitor, Wrong
@@ -12,7 +11,7 @@ from purgatory_lab.course.checker.running import run_check
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import progress
-from tests.course.answers import ANSWERS, CLASHING, edited
+from tests.course.answers import ANSWERS, CLASHING, SAVED, edited
 
 
 def test_every_starter_reads_not_started(workspace, cli):
@@ -40,15 +39,16 @@ def test_each_exercise_has_hints_three_wrong_answers_and_another_right_one():
         assert len(exercise.hints) >= 2, name
 
 
-def all_but_the_first_of_each_kind_are_slow():
-    seen = set()
+def most_are_slow():
+    """The quick run has one wrong answer to each step that needs no compiler."""
+    seen = {name for name, exercise in exercises().items() if exercise.is_kernel or exercise.page}
     for name, message, edits in ANSWERS:
-        marks = [pytest.mark.slow] * ((name, message is None) in seen)
-        seen.add((name, message is None))
+        marks = [pytest.mark.slow] * (name in seen or message is None)
+        seen |= {name} if message else set()
         yield pytest.param(name, message, edits, marks=marks, id=f"{name}: {message or 'right'}")
 
 
-@pytest.mark.parametrize(("name", "message", "edits"), [*all_but_the_first_of_each_kind_are_slow()])
+@pytest.mark.parametrize(("name", "message", "edits"), [*most_are_slow()])
 def test_an_answer_gets_the_verdict_meant_for_it(tmp_path, name, message, edits):
     exercise, path = exercises()[name], tmp_path / f"{name}.py"
     path.write_text(edited(name, *edits), encoding="utf-8")
@@ -91,14 +91,15 @@ def test_the_checks_reject_mutants_of_the_solutions():
     assert mutants.main([]) == 0
 
 
-SAVED = sorted(Path(__file__).with_name("saved").glob("*/*.py"))
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: path.stem)
 def test_an_answer_that_once_fooled_a_check_gets_the_right_verdict(path):
     verdict = check_file(exercises()[path.stem.partition("--")[0]], path)
     assert (verdict.status is Status.PASSED) == (path.parent.name == "right"), verdict.message
+    if path.parent.name != "right":
+        assert (
+            path.read_text(encoding="utf-8").split("# It is told: ")[1].strip() in verdict.message
+        )
 
 
 def test_a_difference_is_shrunk_to_a_short_story_and_is_the_same_every_time():
@@ -106,3 +107,39 @@ def test_a_difference_is_shrunk_to_a_short_story_and_is_the_same_every_time():
     first, second = (check_file(exercises()["wheel_add"], path).message for _ in range(2))
     assert first == second
     assert "2. Add a timer for" in first and "3. " not in first
+
+
+@pytest.mark.parametrize(
+    ("setting", "name", "edits", "words"),
+    [
+        (
+            "NUMBA_DISABLE_JIT=1",
+            "kernel_reserve",
+            (
+                "def reserve",
+                "def same(n): return n\ndef reserve",
+                "len(handles)",
+                "same(len(handles))",
+            ),
+            "numba cannot compile it",
+        ),
+        (
+            "PYTHONOPTIMIZE=1",
+            "warm_up",
+            ("    if data", "    assert False\n    if data"),
+            "Assertion",
+        ),
+        (
+            "PYTHONWARNINGS=error",
+            "warm_up",
+            ("    if data", "    __import__('warnings').warn('x')\n    if data"),
+            "Every scenario passed",
+        ),
+    ],
+)
+def test_no_setting_of_the_users_changes_a_verdict(
+    tmp_path, monkeypatch, setting, name, edits, words
+):
+    monkeypatch.setenv(*setting.split("="))
+    (path := tmp_path / f"{name}.py").write_text(edited(name, *edits), encoding="utf-8")
+    assert words in check_file(exercises()[name], path).message

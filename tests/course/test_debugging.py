@@ -2,12 +2,13 @@
 
 import pytest
 
-from purgatory_lab.course import drafts, my_answer, my_parts, open_failure
+from purgatory_lab.course import my_answer, my_parts, open_failure
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker import recording
-from purgatory_lab.course.drafts import StepLimitError
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.workspace import progress
+from purgatory_lab.races import step_limit
+from purgatory_lab.races.step_limit import StepLimitError
 from purgatory_lab.sim import simulate
 from purgatory_lab.timers.wheel import Bucket, Entry
 from purgatory_lab.views import wheel_frames
@@ -20,7 +21,7 @@ BROKEN_RING = ("wheel_cancel", "entry.prev.next = entry.next", "entry.prev.next 
 @pytest.fixture(autouse=True)
 def _in_the_workspace(workspace, monkeypatch):
     monkeypatch.chdir(workspace.root)
-    for module in (drafts, recording):
+    for module in (step_limit, recording):
         monkeypatch.setattr(module, "MAX_STEPS", 50_000)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,9 +10,9 @@ import pytest
 
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.errors import CourseError
-from purgatory_lab.course.export import export
-from purgatory_lab.course.mine import built_by
-from tests.course.answers import CLASHING, edited, save
+from purgatory_lab.course.project.export import export
+from purgatory_lab.course.workspace.choosing import built_by
+from tests.course.answers import CLASHING, SECOND_TRY, save
 from tests.programs import run, scripts
 
 BUSY_BROKER = Path(__file__).with_name("busy_broker.py")
@@ -44,7 +45,7 @@ def test_an_export_has_the_learners_text_and_runs_as_their_answers_do(solved, tm
     assert (done.returncode, "it has the library's: gauges." in done.stdout) == (0, True), done
 
     readme = (project / "README.md").read_text(encoding="utf-8")
-    for words in ("**Yours**, from `wake_ups`", "`gauges` did not pass", "`fetch_bytes` was not"):
+    for words in ("`after_append`", "pass): `gauges`", "started): `fetch_bytes`"):
         assert words in readme
     code = "".join(path.read_text(encoding="utf-8") for path in project.rglob("*.py"))
     assert "# my comment" in code and "# a comment, among tabs" in code
@@ -83,8 +84,8 @@ def test_an_answer_that_cannot_stand_alone_is_named(workspace, tmp_path, line, u
     edits = (
         "class Time",
         f"{line}\nclass Time",
-        "        if self.f",
-        f"        {use}\n        if self.f",
+        "        if has_won",
+        f"        {use}\n        if has_won",
     )
     save(workspace, "timeout_path", *edits)
     with pytest.raises(CourseError, match=message):
@@ -93,14 +94,12 @@ def test_an_answer_that_cannot_stand_alone_is_named(workspace, tmp_path, line, u
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("answers", ["solutions", "released", "clashing"])
-def test_it_installs_and_passes_its_tests_in_a_clean_environment(solved, tmp_path, answers):
-    texts = {"released": {e.name: edited(e.name) for e in built_by(99)}, "clashing": CLASHING}
-    for name, text in texts.get(answers, {}).items():
+def test_it_installs_and_passes_its_tests_in_a_clean_environment(solved, tmp_path):
+    for name, text in CLASHING.items():
         solved.save(exercises()[name], text.encode())
     save(solved, *OTHER_ORDER)
     project, venv = tmp_path / "project", tmp_path / "venv"
-    assert len(export(solved, project).answers) == len(built_by(99))
+    assert len(export(solved, project).answers) == len(built_by(99)) + 1  # and wait_until
     run(sys.executable, "-m", "venv", venv)
     python = scripts(venv) / "python"
     pip = ["uv", "pip"] if shutil.which("uv") else [python, "-m", "pip"]
@@ -116,3 +115,31 @@ def test_it_installs_and_passes_its_tests_in_a_clean_environment(solved, tmp_pat
     for timer in ("wheel", "numba"):
         mine = run_on(sys.executable, "purgatory_lab.course", timer, solved.root)
         assert run_on(python, "my_purgatory", timer, project) == mine
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        ("try_complete_else_watch", (SECOND_TRY, "\n")),
+        ("try_complete_else_watch", ("operation.cancel()", "pass")),
+        ("force_complete", ("with self.flag_lock:", "if True:")),
+    ],
+)
+def test_its_tests_catch_a_race_that_is_brought_in_later(workspace, tmp_path, name, edits):
+    export(workspace, project := tmp_path / "project")
+    path = project / f"my_purgatory/{exercises()[name].home.partition('.')[2].replace('.', '/')}.py"
+    path.write_text(path.read_text("utf-8").replace(*edits, 1), "utf-8")
+    command = [sys.executable, "-c", WITHOUT_THE_COURSE, "-x", "tests/test_races.py"]
+    assert "1 failed" in subprocess.run(command, cwd=project, capture_output=True, text=True).stdout
+
+
+def test_it_loads_numba_only_for_the_numba_wheel(solved, tmp_path):
+    export(solved, project := tmp_path / "project")
+    program = """
+import sys, my_purgatory.aio, my_purgatory.broker
+for timer in my_purgatory.WheelTimer, my_purgatory.HeapTimer:
+    my_purgatory.DelayedOperationPurgatory("x", timer=timer).close()
+print("numba" in sys.modules, "numpy" in sys.modules)
+"""
+    assert run(sys.executable, "-c", program, cwd=project) == "False False\n"

@@ -4,8 +4,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
-from purgatory_lab.course import magics
 from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.notebook import magics
 from tests.course.answers import edited, save
 
 WARM_UP = exercises()["warm_up"]
@@ -23,13 +23,13 @@ class Kernel:
         self.shell = InteractiveShell.instance()
         magics.register(self.shell)
 
-    def run(self, cell, kind="text/plain"):
+    def run(self, cell, kind="text/plain", cell_id=None):
         with capture_output() as shown:
-            self.shell.run_cell(cell)
+            self.shell.run_cell(cell, cell_id=cell_id)
         return shown.stdout + "\n".join(output.data[kind] for output in shown.outputs)
 
-    def answer(self, text):
-        return self.run(f"%%exercise warm_up\n{text}")
+    def answer(self, text, cell_id=None):
+        return self.run(f"%%exercise warm_up\n{text}", cell_id=cell_id)
 
     def press(self):
         """The newest button. Returns the film that takes its place."""
@@ -117,3 +117,36 @@ def test_an_old_answer_pasted_back_gets_its_own_verdict(kernel, workspace, edite
         (workspace.root / WARM_UP.file).write_bytes(b"newer = 1")
     assert ("Nothing was saved" if edited_since else "This cell is saved") in kernel.press().caption
     assert workspace.read(WARM_UP) == (b"newer = 1" if edited_since else RIGHT.encode())
+
+
+@pytest.mark.parametrize("ids", [("upper", "lower"), (None, None)])
+@pytest.mark.parametrize(
+    "lower", [WRONG, WARM_UP.starter.read_text("utf-8")], ids=["old", "starter"]
+)
+def test_run_all_does_not_put_a_second_cell_over_the_answer(kernel, workspace, ids, lower):
+    kernel.answer(lower, ids[0])
+    for _ in range(2):
+        kernel.answer(RIGHT, ids[0])
+        shown = kernel.answer(lower, ids[1])
+        assert ("was not saved" if lower == WRONG else "saved answer is now in this cell") in shown
+        assert workspace.read(WARM_UP) == RIGHT.encode()
+        assert kernel.run("print(wait_ms(-40, 500))") == "0\n"
+
+
+@pytest.mark.parametrize("by_button", [False, True])
+def test_a_second_cell_that_fails_takes_over_only_when_asked(kernel, workspace, by_button):
+    kernel.answer(RIGHT, "upper")
+    assert "another cell has a warm_up that passes" in kernel.answer(WRONG, "lower")
+    assert workspace.read(WARM_UP) == RIGHT.encode()
+    if by_button:
+        kernel.press()
+    else:
+        kernel.answer(WRONG + "# edited", "lower")
+    assert workspace.read(WARM_UP).startswith(WRONG.encode())
+    assert "it is older" in kernel.answer(RIGHT, "upper")
+
+
+def test_a_second_cell_that_passes_is_saved_and_says_what_it_replaced(kernel, workspace):
+    kernel.answer(RIGHT, "upper")
+    assert "this replaced is kept" in kernel.answer(RIGHT + "# tidier\n", "lower")
+    assert workspace.read(WARM_UP).endswith(b"# tidier\n")

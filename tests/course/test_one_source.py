@@ -11,14 +11,15 @@ import pytest
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
 from purgatory_lab.broker.delayed_produce import DelayedProduce
 from purgatory_lab.course.catalogue import chapters, exercises
-from purgatory_lab.course.exercise import Track, material
-from purgatory_lab.course.mine import END_OF_PART_ONE, built_by
+from purgatory_lab.course.exercise import END_OF_PART_ONE, Track, material
+from purgatory_lab.course.workspace.choosing import built_by
 from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.purgatory.reaper import Reaper
 from purgatory_lab.purgatory.system_timer import SystemTimer
 from purgatory_lab.purgatory.watchers import WatcherLists
 from purgatory_lab.timers.wheel import Bucket, Entry, WheelTimer
 from tools import notebooks, starters
+from tools.slides import slides_of
 
 CLASSES = (
     *(DelayedOperation, WatcherLists, DelayedOperationPurgatory, SystemTimer, Reaper),
@@ -106,8 +107,18 @@ def test_the_three_hour_plan_has_the_exercises_that_are_marked_for_it():
     assert set(re.findall(r"`(\w+)`", plan)) & exercises().keys() == marked
 
 
-def test_a_chapter_has_at_most_five_required_exercises_and_fits_an_hour(cells):
+@pytest.mark.parametrize(
+    ("deck", "heading", "minutes"),
+    [("90-minutes", "90 minutes", 90), ("three-hours", "Three hours", 180)],
+)
+def test_a_deck_fills_its_time_and_has_its_plans_exercises(deck, heading, minutes):
+    plans = (material() / "docs" / "teaching.md").read_text(encoding="utf-8")
+    plan, slides = plans.partition(f"### {heading}")[2].partition("###")[0], slides_of(deck)
+    assert sum(slide.minutes for slide in slides) == minutes
+    turns = re.findall(r"Your turn:\*\* `(\w+)`", "".join(slide.body for slide in slides))
+    assert set(turns) == set(re.findall(r"`(\w+)`", plan)) & exercises().keys()
+
+
+def test_a_chapter_has_at_most_five_required_exercises():
     required = Counter(e.chapter for e in exercises().values() if e.track is not Track.OPTIONAL)
     assert max(required.values()) <= 5
-    for chapter in required.keys() - {e.chapter for e in exercises().values() if e.page}:
-        assert int(re.search(r"About (\d+) minutes", cells[chapter][0].source)[1]) <= 60

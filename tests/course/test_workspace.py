@@ -3,12 +3,12 @@ import shutil
 
 import pytest
 
+from purgatory_lab.cli.lab import next_notebook
 from purgatory_lab.course import exercise as exercise_module
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.exercise import material
-from purgatory_lab.course.lab import next_notebook
 from purgatory_lab.course.workspace import Workspace, progress
 from purgatory_lab.course.workspace import folder as workspace_module
 from purgatory_lab.course.workspace.cells import CellRun, Cells
@@ -86,7 +86,7 @@ def test_an_upgrade_refreshes_untouched_files_and_keeps_edited_ones(
     outcome = workspace.refresh()
     assert (outcome.updated, outcome.kept) == (["exercises/gauges.py"], [WARM_UP.file])
     assert workspace.read(WARM_UP) == b"mine"
-    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK
+    assert Cells(workspace).run(WARM_UP, STARTER) is CellRun.HELD_BACK_STARTER
 
 
 def test_a_checkout_stands_for_its_own_workspace_folder():
@@ -100,13 +100,13 @@ def test_a_learners_notebooks_give_away_no_results(workspace):
 
 def test_a_stale_cell_does_not_overwrite_until_it_is_edited_back(workspace):
     cells = Cells(workspace)
-    assert cells.run(WARM_UP, "first = 1") is CellRun.SAVED
+    assert cells.run(WARM_UP, "first = 1", "a") is CellRun.SAVED
     (workspace.root / WARM_UP.file).write_text("from_editor = 1\n")
-    assert cells.run(WARM_UP, "first = 1") is CellRun.HELD_BACK
-    assert Cells(workspace).run(WARM_UP, STARTER + "# a thought") is CellRun.HELD_BACK
+    assert cells.run(WARM_UP, "first = 1", "a") is CellRun.HELD_BACK
+    assert Cells(workspace).run(WARM_UP, STARTER + "# a thought", "a") is CellRun.HELD_BACK
     assert workspace.read(WARM_UP) == b"from_editor = 1\n"
-    assert cells.run(WARM_UP, "second = 1") is CellRun.SAVED_OVER_OTHER_WORK
-    assert cells.run(WARM_UP, "first = 1") is CellRun.SAVED
+    assert cells.run(WARM_UP, "second = 1", "a") is CellRun.SAVED_OVER_OTHER_WORK
+    assert cells.run(WARM_UP, "first = 1", "a") is CellRun.SAVED
     assert workspace.read(WARM_UP) == b"first = 1\n"
 
 

@@ -62,6 +62,35 @@ def test_a_learner_solves_an_exercise_and_moves_the_three_sliders(solved, tmp_pa
 
 
 @pytest.mark.slow
+def test_run_all_keeps_the_answer_when_a_duplicate_cell_holds_an_old_attempt(workspace, tmp_path):
+    exercise = exercises()["warm_up"]
+    right = exercise.solution.read_text(encoding="utf-8")
+    write_cells(workspace, "%%exercise warm_up\ndef wait_ms(a, b):\n    return 0")
+    with new_page() as page, jupyterlab(workspace.root, tmp_path) as link:
+        open_with_cells(page, link)
+        upper, lower = (page.locator(".jp-CodeCell").nth(n) for n in range(2))
+        expect(upper).to_contain_text("✗ warm_up: failed")
+        upper.locator(".cm-content").click()
+        upper.get_by_role("button", name="Create a duplicate").click()
+        expect(lower).to_contain_text("return 0")
+        for answer in (right, right + "# a second thought\n", right):
+            upper.locator(".cm-content").click()
+            page.keyboard.press("ControlOrMeta+a")
+            page.keyboard.insert_text(f"%%exercise warm_up\n{answer}")
+            count = int(re.search(r"\d+", upper.locator(".jp-InputPrompt").inner_text())[0])
+            run_menu(page, "Run All Cells")
+            expect(lower.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\d"))
+            expect(upper.locator(".jp-InputPrompt")).not_to_have_text(f"[{count}]:")
+            expect(page.get_by_text(re.compile(r"\| Idle"))).to_be_visible()
+            expect(upper).to_contain_text("✓ warm_up: passed")
+            expect(lower).to_contain_text("This cell was not saved: it is older")
+            assert workspace.read(exercise).decode() == answer
+        lower.get_by_role("button", name="Use this cell instead").click()
+        expect(lower).to_contain_text("This cell is saved")
+        assert workspace.read(exercise).endswith(b"return 0\n")
+
+
+@pytest.mark.slow
 def test_a_picture_plays_answers_clicks_and_keeps_its_keys(workspace, tmp_path):
     write_cells(
         workspace,

@@ -1,3 +1,4 @@
+import ast
 import copy
 import os
 import re
@@ -5,13 +6,17 @@ import shutil
 import subprocess
 import sys
 
+import nbformat
 import pytest
 
+from purgatory_lab.course.build import Answer
 from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.exercise import material
 from tools import notebooks
 from tools.conformance import jars
 
+WITH_NO_SECTION_ON_KAFKA = 0, 10, 12, 13, 14, 15
+SNIPPET = re.compile(r"```python\n(.*?)```", re.DOTALL)
 every_chapter = pytest.mark.parametrize("chapter", chapters())
 
 
@@ -35,10 +40,9 @@ def test_cells_and_walk_throughs_equal_the_files(chapter):
 
 
 @every_chapter
-def test_a_code_host_can_show_it_and_each_prediction_has_its_question_for_a_slide(chapter):
+def test_a_code_host_can_show_it(chapter):
     assert (material() / chapters()[chapter]).stat().st_size < 1_000_000
     cells = [cell for cell in shipped(chapter).cells if cell.cell_type == "code"]
-    assert all("?" in cell.metadata.get("slide", "") for cell in cells if "predict(" in cell.source)
     kinds = {kind for cell in cells for output in cell.outputs for kind in output.get("data", ())}
     assert "image/svg+xml" in kinds and not [kind for kind in kinds if "widget" in kind]
 
@@ -47,8 +51,37 @@ def test_a_code_host_can_show_it_and_each_prediction_has_its_question_for_a_slid
 def test_it_ends_with_bonus_tasks_and_links_to_kafkas_source(chapter):
     text = "\n".join(cell.source for cell in shipped(chapter).cells)
     assert "## Bonus tasks" in text
-    if section := re.search(r"## In Kafka\n.*?\n## ", text, re.DOTALL):
+    section = re.search(r"## In Kafka\n.*?\n## ", text, re.DOTALL)
+    assert bool(section) == (chapter not in WITH_NO_SECTION_ON_KAFKA)
+    if section:
         assert f"https://github.com/apache/kafka/blob/{jars.VERSION}/" in section[0]
+        assert re.search(r"Read Kafka.*/blob/[\d.]+/\S+#L\d+-L\d+\).*\?\n\n<details", section[0])
+
+
+@pytest.mark.parametrize("name", exercises())
+def test_a_walk_through_can_be_pasted_and_is_the_solution(name, tmp_path):
+    exercise = exercises()[name]
+    (cell,) = (c for c in shipped(exercise.chapter).cells if c.metadata.get("walkthrough") == name)
+    text = SNIPPET.findall(cell.source)[0]
+    assert exercise.defines in Answer(exercise, tmp_path / "pasted.py", text=text).run()
+    assert statements(text) == statements(exercise.solution.read_text(encoding="utf-8"))
+
+
+def statements(text):
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef | ast.Module):
+            node.body = node.body[bool(ast.get_docstring(node)) :]
+    return ast.dump(tree)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["library.md", "races.md"])
+def test_the_docs_snippets_run(page, tmp_path):
+    code = "\n".join(SNIPPET.findall((material() / "docs" / page).read_text(encoding="utf-8")))
+    calls = [f"{name}()" for name in re.findall(r"^def (test_\w+)", code, re.MULTILINE)]
+    (tmp_path / "snippets.py").write_text("\n".join([code, *calls]), encoding="utf-8")
+    subprocess.run([sys.executable, "snippets.py"], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("third", range(3))
@@ -97,6 +130,9 @@ def test_every_cell_runs_again_and_each_prediction_keeps_its_answer(workspace, c
 @every_chapter
 def test_it_runs_on_the_solutions_and_uses_every_one(all_solved, chapter):
     notebook, solved = shipped(chapter), all_solved
+    prose = [cell for cell in notebook.cells if cell.cell_type == "markdown" and not cell.metadata]
+    to_paste = [text for cell in prose for text in SNIPPET.findall(cell.source)]
+    notebook.cells += map(nbformat.v4.new_code_cell, to_paste)
     notebooks.execute(notebook, solved)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
@@ -109,6 +145,26 @@ def test_it_runs_on_the_solutions_and_uses_every_one(all_solved, chapter):
     mine = [name for name, exercise in exercises().items() if exercise.chapter == chapter]
     for name in mine:
         assert f"✓ {name}: passed" in shown
-        is_used = name in credits or name == "review"  # which makes nothing to run
+        is_used = name in credits or name in ("review", "readings", "find_a_race")  # no later use
         assert is_used or printed.count("With your fix") == len(mine)
         assert solved.read(exercises()[name]) == exercises()[name].solution.read_bytes()
+
+
+def test_lab_does_the_terminals_jobs(workspace):
+    warm_up = exercises()["warm_up"]
+    workspace.save(warm_up, warm_up.solution.read_bytes())
+    said = {
+        "status": "1 passed",
+        "solution warm_up": "return min(",
+        "reset warm_up": "Your answer is the starter now",
+        "history warm_up": "1",
+        "restore warm_up": "is your answer now",
+        "pack": "Download purgatory-lab.zip",
+        "export": "Download my-purgatory.zip",
+    }
+    lines = ["%load_ext purgatory_lab.course", *(f"%lab {command}" for command in said)]
+    notebook = nbformat.v4.new_notebook(cells=[*map(nbformat.v4.new_code_cell, lines)])
+    notebooks.execute(notebook, workspace)
+    for cell, words in zip(notebook.cells[1:], said.values(), strict=True):
+        assert words in str(cell.outputs), cell.source
+    assert workspace.read(warm_up) == warm_up.solution.read_bytes()

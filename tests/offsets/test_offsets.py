@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from purgatory_lab import DelayedOperation, DelayedOperationPurgatory, HeapTimer, ManualClock
-from purgatory_lab.offsets import OffsetPurgatory, chains, purgatory
+from purgatory_lab.offsets import OffsetPurgatory, chains
+from purgatory_lab.offsets.jit import compile_offset_kernels
 
 
 class Objects:
@@ -59,13 +60,14 @@ class Wait(DelayedOperation):
         self.model.expired.append(self.number)
 
 
-@pytest.mark.parametrize("large_batch", [10_000, 3])
+@pytest.mark.parametrize("given", [list, np.array, "kernels"])
 @pytest.mark.parametrize("seed", range(12))
-def test_it_does_what_the_object_purgatory_does(seed, large_batch, monkeypatch):
-    monkeypatch.setattr(purgatory, "_LARGE_BATCH", large_batch)
+def test_it_does_what_the_object_purgatory_does(seed, given):
+    """An array goes straight to compiled code, and a lesson's kernels are called from Python."""
+    kernels, batch = (compile_offset_kernels(), list) if given == "kernels" else (None, given)
     dice, now_ms, handles = random.Random(seed), 0, []
     count = dice.choice((1, 3, 40))
-    waits, model = OffsetPurgatory(count, capacity=1), Objects(count)
+    waits, model = OffsetPurgatory(count, capacity=1, kernels=kernels), Objects(count)
 
     def numbers(found):
         return sorted(map(handles.index, found.tolist()))
@@ -76,11 +78,12 @@ def test_it_does_what_the_object_purgatory_does(seed, large_batch, monkeypatch):
             case "park":
                 offsets = [model.reached[key] + dice.randint(-2, 30) for key in keys]
                 deadlines = [now_ms + dice.randint(-2, dice.choice((9, 90_000))) for _ in keys]
-                handles += waits.park(keys, offsets, deadlines).tolist()
+                handles += waits.park(*map(batch, (keys, offsets, deadlines))).tolist()
                 model.park(keys, offsets, deadlines)
             case "reach":
                 offsets = [model.reached[key] + dice.randint(-3, 6) for key in keys]
-                assert numbers(waits.reach(keys, offsets)) == sorted(model.reach(keys, offsets))
+                released = waits.reach(batch(keys), batch(offsets))
+                assert numbers(released) == sorted(model.reach(keys, offsets))
             case "advance":
                 now_ms += dice.choice((0, 1, 7, 300, 20_000))
                 assert numbers(waits.advance(now_ms)) == sorted(model.advance(now_ms))
@@ -104,6 +107,24 @@ def test_a_wait_that_is_over_already_does_not_expire_and_comes_out_of_any_reach(
     handles = waits.park([0], [0], [5]).tolist()
     assert waits.advance(10).tolist() == []
     assert waits.reach([], []).tolist() == handles
+
+
+def test_waits_that_are_over_already_come_out_in_order_among_their_keys_others():
+    waits = OffsetPurgatory(3, capacity=1)
+    waits.reach([0, 1, 2], [10, 10, 10])
+    pairs = [(1, 7), (0, 12), (2, 4), (0, 9), (1, 11), (0, -3), (2, 1), (0, 9), (1, 2), (0, 5)]
+    handles = [waits.park([key], [offset], [99]).item() for key, offset in pairs]
+    assert waits.cancel(handles[-1:]) == 1
+    released = waits.reach([1, 0], [3, 12]).tolist()
+    assert list(map(handles.index, released)) == [8, 0, 5, 3, 7, 1, 6, 2]
+    assert waits.advance(99).tolist() == [handles[4]]
+
+
+def test_an_offset_beside_a_float_is_not_released_early():
+    waits = OffsetPurgatory(2)
+    far, _ = waits.park([0, 1], [2**53 + 1, 1.0], [9, 9]).tolist()
+    assert waits.reach([0], [2**53]).tolist() == []
+    assert waits.reach([0, 1], [2**53 + 1, 0.0]).tolist() == [far]
 
 
 def test_expired_and_cancelled_waits_on_a_quiet_key_do_not_pile_up():
@@ -132,13 +153,31 @@ def test_expired_and_cancelled_waits_on_a_quiet_key_do_not_pile_up():
         ("advance", (-1,), "cannot go back"),
     ],
 )
-def test_a_bad_batch_is_refused_whole(method, batch, words):
+@pytest.mark.parametrize("given", [lambda values: values, np.array])
+def test_a_bad_batch_is_refused_whole(method, batch, words, given):
+    batch = map(given, batch) if method != "advance" else batch
     waits = OffsetPurgatory(2)
     handles, before = waits.park([0], [3], [50]).tolist(), waits.chains.copy()
     with pytest.raises(ValueError, match=words):
         getattr(waits, method)(*batch)
     assert (waits.chains == before).all() and len(waits) == 1
     assert waits.advance(100).tolist() == handles
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda values: np.array(values, np.int32),
+        lambda values: np.array(values, ">i8"),
+        lambda values: np.array(values, object),
+        lambda values: np.repeat(values, 2)[::2],
+        lambda values: np.broadcast_to(values, len(values)),
+    ],
+)
+def test_any_array_of_whole_numbers_will_do(make):
+    waits = OffsetPurgatory(2)
+    handles = waits.park(make([0, 1]), make([3, 4]), make([9, 9])).tolist()
+    assert waits.reach(make([1, 0]), make([4, 2])).tolist() == handles[1:]
 
 
 def test_a_batch_with_a_handle_that_was_never_given_cancels_nothing():

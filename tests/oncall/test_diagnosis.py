@@ -8,8 +8,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from purgatory_lab import views
 from purgatory_lab.course.exercise import material
 from purgatory_lab.oncall.diagnosis import diagnose, missing
-from purgatory_lab.oncall.drills import DRILLS, Cause
+from purgatory_lab.oncall.drills import DRILLS
 from purgatory_lab.oncall.report import document, pages
+from purgatory_lab.oncall.signs import Cause
 from tests.oncall.dumps import STOCK, log_line, read
 from tests.oncall.scenarios import DEAD, HEALTHY, SECONDS, SICK, exported
 from tests.programs import need, run
@@ -68,6 +69,58 @@ def test_a_cause_comes_before_what_it_causes(settings, first, second):
     assert alarms(exported(settings))[:2] == [first, second]
 
 
+HELD = {"follower.lag.ms": 800, "producers": 8, "duration.ms": 20_000}
+
+
+@pytest.mark.parametrize(
+    ("settings", "verdict", "code"),
+    [
+        (HELD, "problem", "held_behind_watermark"),
+        (HELD | {"acks": 1}, "unknown", "undecided"),
+        (HELD | {"acks": 0}, "unknown", "undecided"),
+        (SICK["followers' minimum"][0], "problem", "held_behind_watermark"),
+        (SICK["small ISR"][0], "problem", "held_behind_watermark"),
+        ({"acks": 1}, "ok", "early_long_polls"),
+        ({"acks": 1, "produce.rate": 0.5}, "ok", "idle_long_polls"),
+    ],
+)
+def test_consumers_that_wait_for_followers_are_not_called_normal(settings, verdict, code):
+    (page,) = pages([read(exported(settings))])
+    (found,) = (each for each in page.findings if "FetchConsumer" in each.text)
+    assert (page.verdict, found.code) == (verdict, code)
+
+
+@pytest.mark.parametrize(
+    ("kind", "error", "failed", "succeeded", "is_alarm"),
+    [
+        ("InitProducerId", "COORDINATOR_LOAD_IN_PROGRESS", 1, 0, False),
+        ("InitProducerId", "COORDINATOR_LOAD_IN_PROGRESS", 9, 1, False),
+        ("JoinGroup", "NOT_COORDINATOR", 4, 1, False),
+        ("Produce", "NOT_LEADER_OR_FOLLOWER", 2, 1, False),
+        ("InitProducerId", "COORDINATOR_LOAD_IN_PROGRESS", 9, 0, True),
+        ("InitProducerId", "COORDINATOR_NOT_AVAILABLE", 500, 1, True),
+        ("InitProducerId", "CLUSTER_AUTHORIZATION_FAILED", 1, 1, True),
+        ("Produce", "NOT_LEADER_OR_FOLLOWER", 9, 1, True),
+    ],
+)
+def test_a_few_retries_at_start_up_are_no_alarm(kind, error, failed, succeeded, is_alarm):
+    for stat, each in ("count", 1), ("oneminuterate", 1 / 60):
+        text = "".join(
+            f'kafka_network_requestmetrics_{name}{{name="ErrorsPerSec",request="{kind}",'
+            f'error="{code}"}} {count * scale:f}\n'
+            for code, count in ((error, failed), ("NONE", succeeded))
+            for name, scale in {"count": 1, stat: each}.items()
+        )
+        assert bool(alarms(text)) == is_alarm
+
+
+def test_network_threads_are_not_blamed_without_their_idle_share():
+    queue = 'kafka_network_requestmetrics_responsequeuetimems{request="Produce",quantile="0.99"}'
+    idle = "kafka_network_socketserver_networkprocessoravgidlepercent"
+    assert "raise" not in findings(f"{queue} 80.0\n")[0].text
+    assert "raise num.network.threads" in findings(f"{queue} 80.0\n{idle} 0.1\n")[0].text
+
+
 def test_where_the_data_cannot_decide_it_says_so():
     for text in (
         without(exported({"fetch.min.bytes": 10**6}), "bytesout"),
@@ -114,7 +167,10 @@ def test_what_a_simulation_cannot_show_is_named_too(text, expected):
 
 
 def test_two_samples_with_no_produce_between_them_are_noted():
-    assert "No produce came between" in pages([read(STOCK * 2)])[-1].remarks[0]
+    assert (
+        "No produce came between"
+        in pages([read(STOCK + STOCK.replace("481", "482"))])[-1].remarks[0]
+    )
     assert pages([read(STOCK + STOCK.replace("1200", "1300"))])[-1].remarks == []
 
 
@@ -195,13 +251,29 @@ def test_a_client_id_stays_text_in_the_terminal_and_in_html(cli):
     assert "&lt;b&gt;.gz" in box.result
 
 
+@pytest.mark.parametrize("kind", ["log", "label", "error"])
+def test_no_character_of_a_name_can_reorder_or_add_a_line(cli, kind):
+    unsafe = "\u202e\u202a\u2066\u2069\u200f\u061c\u2028\u2029\x85\x9b\r\n\U000e0041"
+    name = f"Zoë 東京 می\u200cشود{unsafe}end"
+    series = {"__name__": f"{GAUGE}_purgatorysize", "delayedOperation": "Fetch", "pod": name}
+    text = {
+        "log": log_line(client=name),
+        "label": json.dumps([{"metric": series, "value": [1, "2"]}]),
+        "error": json.dumps({"status": "error", "errorType": "execution", "error": name}),
+    }[kind]
+    done, box = cli("explain", input=text), views.dump_box()
+    box.receive({"name": "a", "piece": base64.b64encode(text.encode()).decode(), "end": True})
+    for output in done.stdout + done.stderr, box.result:
+        assert f"Zoë 東京 می\u200cشود{'?' * len(unsafe)}end" in output
+
+
 @pytest.mark.parametrize("number", range(1, len(DRILLS) + 1))
 def test_a_drill_shows_its_sliders_and_trace_only_after_the_cause_is_named(number):
     drill, player = DRILLS[number - 1], views.drill(number)
-    wrong = player.set(cause=next(c for c in Cause if c is not drill.cause).value[0])
+    wrong = player.set(cause=next(c for c in Cause if c is not drill.cause).words)
     assert set(wrong.hidden) == {"view", *drill.levers} and wrong.caption.startswith("No")
     assert "really happening" not in player.set(view="the trace").title
-    film = player.set(cause=drill.cause.value[0])
+    film = player.set(cause=drill.cause.words)
     assert not film.hidden and "really happening" in film.title
     is_healthy = number in (1, 3)
     assert ("Nothing needs fixing" if is_healthy else "not met yet") in film.caption

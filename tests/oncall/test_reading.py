@@ -22,11 +22,11 @@ PROGRESS = (
 SAVED = {
     "clean": str.encode,
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 with no mark": lambda text: text.encode("utf-16-be"),
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "gzipped": lambda text: gzip.compress(text.encode("utf-16")),
     "under a prompt": lambda text: f"{PROGRESS}{text}\nme@host:~$ ".encode(),
-    "UTF-32": lambda text: text.encode("utf-32"),
+    "Latin-1": lambda text: f"# café\n{text}".encode("latin-1"),
+    "truncated in use": lambda text: bytes(5000) + text.encode(),
     "indented": lambda text: re.sub("(?m)^", "    ", text).encode(),
 }
 
@@ -47,6 +47,33 @@ def test_a_log_reads_the_same_however_it_was_saved(save):
         snapshot.get("RemoteTimeMs", "Produce", "p99"),
         snapshot.get("ThrottleTimeMs", "Produce", "max"),
     ) == (2.5, 0)
+
+
+@pytest.mark.parametrize("above", ["", STOCK, "# padding\n" * 30_000 + STOCK], ids=len)
+@pytest.mark.parametrize("encoding", ["utf-32", "utf-32-be", "utf-16-le", "utf-16-be"])
+def test_text_in_another_wide_encoding_is_refused_with_the_fix(encoding, above):
+    with pytest.raises(DumpError, match="Save it as UTF-8"):
+        read(above.encode() + STOCK.encode(encoding))
+
+
+def test_a_letter_that_is_not_utf_8_is_marked_and_does_not_split_its_word():
+    line = log_line(client="caf_s").replace("caf_s", "cafés")
+    assert '"cafés"' in read(line).snapshots[0].remarks[0]
+    assert '"caf\ufffds"' in read(line.encode("latin-1")).snapshots[0].remarks[0]
+
+
+def test_a_nul_in_one_client_id_does_not_spoil_the_log():
+    line = old_line(next(iter(OLD_REQUESTS))).replace("shop", "shop\0")
+    assert read(line * 2).snapshots[0].get("TotalTimeMs", "Produce", "count") == 2
+
+
+def test_the_names_that_need_a_recent_prometheus_client_are_read():
+    quoted = '{"kafka.request.time.99p", type="produce", "host.name"="k1"} 1150.0\n'
+    (snapshot,) = read(quoted).snapshots
+    assert (snapshot.broker, snapshot.values) == ("k1", {("TotalTimeMs", "Produce", "p99"): 1150})
+    column = '{AZ=""a"", __name__=""kafka_server_replicamanager_underreplicatedpartitions""}'
+    (snapshot,) = read(f'"Time","{column}"\n1741082400000,3\n').snapshots
+    assert snapshot.get("UnderReplicatedPartitions") == 3
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -23,10 +23,10 @@ def test_explain_names_what_was_wrong_with_each_real_broker(name, ending):
     assert (alarms, dump.damage) == ([] if name == "healthy" else [name], [])
 
 
-def test_fetches_that_end_before_their_deadline_are_not_called_idle():
+def test_consumers_behind_a_real_slow_follower_are_not_called_idle():
     (snapshot,) = read(recorded_dump("slow_follower.prom")).snapshots
     codes = {finding.text.split()[0]: finding.code for finding in diagnose(snapshot)}
-    assert codes["FetchConsumer"] == "early_long_polls"
+    assert codes["FetchConsumer"] == "held_behind_watermark"
     assert codes["FetchFollower"] == "idle_long_polls"
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from purgatory_lab.oncall.report import document, pages
 from purgatory_lab.oncall.snapshot import DumpError
+from purgatory_lab.views.paste_box import explanation_html
 from tests.oncall import schemes
 from tests.oncall.dumps import STOCK, log_line, read
 from tests.oncall.scenarios import HEALTHY, SICK, exported
@@ -39,9 +40,13 @@ EXPECTED = {
     "produce-timeout-in-200.log.gz": ("warning", "failing_produces", "1 of 200", "REQUEST_TIMED_OUT", "30,001"),
     "prometheus-api.json": ("problem", *SLOW),
     "purgatory-never-falls.csv": ("warning", "purgatory_never_falls", "1,000,000 to 8,000,000 in 7 hours", "40 requests"),
+    "range-repeats-points.json": ("problem", "slow_follower", "samples 1 to 22", "had not ended"),
+    "range-with-a-warning.json": ("unknown", "incomplete", "one store did not answer in time"),
     "remote-fetch-purgatory.prom": ("warning", "tiered_reads_expire", "8,900 tiered", "of 9,000"),
     "request-log-csv-export.csv": ("problem", "slow_follower", "850 ms (of only 3 samples)", "Topics: orders (3). Clients: orders-api (3). acks: all (3)"),
     "request-log-jsonl.jsonl": ("problem", "slow_follower", "850 ms (of only 3 samples)"),
+    "stat-in-a-label.prom": ("problem", "slow_follower", "RemoteTimeMs p99 is 2,400", '"source": "dump"'),
+    "stat-in-a-label-ends-ok.prom": ("warning", "undecided", "TotalTimeMs p99 is 2,403", '"source": "dump"'),
     "two-brokers-one-log.log": ("problem", "slow_disk", "The suspect is kafka-1", "kafka-2 waits"),
     "two-scrapes-all-failing.prom": ("problem", "failing_produces", "60,000 of 60,000"),
 }
@@ -63,6 +68,19 @@ def test_an_input_that_was_once_misread(name):
     text = json.dumps(report)
     assert [phrase for phrase in phrases if phrase not in text] == []
     assert "damaged_input" not in text and "sawtooth is normal" not in text
+
+
+def test_one_retry_at_start_up_is_ok():
+    assert judged((CASES / "one-retry-at-start.prom").read_bytes()) == ("ok", set())
+
+
+def test_the_first_line_is_the_worst_finding(cli):
+    files = [CASES / "one-retry-at-start.prom", CASES / "two-scrapes-all-failing.prom"]
+    first = cli("explain", *files).stdout.splitlines()[0]
+    assert "sample 2 of 2: problem. 60,000 of 60,000 produces failed" in first
+    dumps = [read(file.read_bytes()) for file in files]
+    assert "60,000 of 60,000" in document(dumps)["findings"][0]["text"]
+    assert explanation_html(dumps).startswith("<h4>dump, sample 2 of 2: problem")
 
 
 def test_telegrafs_lines_are_named_with_what_to_run():
@@ -155,7 +173,7 @@ MATRIX = [{"metric": LABELS, "values": [[1741082400, "4"], [1741082430, "1150"]]
         json.dumps(MATRIX),
         f"Time,__name__,quantile,request,Value\n1741082400000,{','.join(LABELS.values())},4\n"
         f"1741082430000,{','.join(LABELS.values())},1150\n",
-        f"Time ,{COLUMN}\n,ms\n1741082400000,4\n1741082430000,1150\nTotal,1154\n",
+        f"Time ,{COLUMN}\n,ms\n1741082400000,4\n1741082430000,1 150\nTotal,1154\n",
     ],
     ids=["promtool range", "promtool instant", "API", "promtool JSON", "Grafana table", "totals"],
 )
@@ -163,6 +181,7 @@ def test_history_from_prometheus(text):
     last = pages([read(text)])[-1]
     assert last.trends == {"Produce RemoteTimeMs p99": [4, 1150]}
     assert "2025-03-04 10:00:30 UTC" in last.findings[0].text
+    assert "damaged_input" not in [finding.code for finding in last.findings]
 
 
 @pytest.mark.parametrize(

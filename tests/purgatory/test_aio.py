@@ -38,9 +38,36 @@ def test_cancelled_tasks_leave_at_once_and_raise_nothing_later(caplog):
     assert (caplog.records, purgatory.expired) == ([], 0)
 
 
+@pytest.mark.parametrize("ending", [lambda it: it.close(), lambda it: it.cancel_for_key("a")])
+def test_a_task_is_told_when_its_purgatory_closes_or_its_key_is_dropped(ending):
+    purgatory = DelayedOperationPurgatory("Chat", clock=ManualClock(), timer=HeapTimer)
+
+    async def main():
+        task = asyncio.create_task(wait_until(purgatory, ["a", "b"], bool, 500))
+        await asyncio.sleep(0)
+        assert not ending(purgatory)
+        for _ in range(3):
+            await asyncio.sleep(0)
+        return task.result()
+
+    assert asyncio.run(main()) is False
+
+
+async def never():
+    return False
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("keys", "condition", "error"),
-    [("lobby", bool, TypeError), ([], bool, ValueError), (["a"], lambda: 1 / 0, ZeroDivisionError)],
+    [
+        ("lobby", bool, TypeError),
+        ([], bool, ValueError),
+        (["a"], lambda: 1 / 0, ZeroDivisionError),
+        (["a"], never, TypeError),
+        (["a"], lambda: never(), TypeError),
+        (["a"], lambda: asyncio.get_running_loop().create_future(), TypeError),
+    ],
 )
 def test_an_error_goes_to_the_task_and_leaves_nothing_parked(keys, condition, error):
     purgatory = DelayedOperationPurgatory("Chat", clock=ManualClock(), timer=HeapTimer)

@@ -53,9 +53,9 @@ def test_both_tries_hold_the_lock_that_was_supplied(purgatory):
     assert held == [True, True]
 
 
-def test_the_timeout_path_takes_no_lock_and_answers_before_it_counts(purgatory, clock):
+def test_the_timeout_path_needs_no_reentrant_lock_and_answers_before_it_counts(purgatory, clock):
     operation = park(purgatory, "a", timeout_ms=20)
-    operation.lock = None
+    operation.lock = threading.Lock()
     clock.advance(19.9)
     purgatory.advance_clock()
     assert operation.calls == []
@@ -129,8 +129,8 @@ def test_bad_keys_are_refused(purgatory, keys, error):
         purgatory.try_complete_else_watch(Probe(), keys)
 
 
-def test_a_purge_ratio_holds_the_sweep_back_until_as_many_have_finished_as_wait(clock):
-    purgatory = DelayedOperationPurgatory("x", clock=clock, purge_interval=1, purge_ratio=1)
+def test_a_sweep_is_held_back_until_as_many_have_finished_as_wait(clock):
+    purgatory = DelayedOperationPurgatory("x", clock=clock, purge_interval=1)
     sizes = []
     for operation in [park(purgatory, "a") for _ in range(10)][:5]:
         operation.force_complete()
@@ -152,7 +152,9 @@ actions = st.one_of(
 @given(program=st.lists(actions, min_size=10, max_size=80), interval=st.integers(0, 4))
 def test_agrees_with_a_naive_model(timer, program, interval):
     clock = ManualClock()
-    purgatory = DelayedOperationPurgatory("x", clock=clock, timer=timer, purge_interval=interval)
+    purgatory = DelayedOperationPurgatory(
+        "x", clock=clock, timer=timer, purge_interval=interval, purge_ratio=0
+    )
     calls, deadlines, entries, estimate = {}, {}, [], 0
     for action, *arguments in program:
         if action == "park":

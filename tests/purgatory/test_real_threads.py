@@ -77,7 +77,7 @@ def test_the_reaper_expires_nothing_early_and_is_joined_on_leaving():
         purgatory.try_complete_else_watch(short, ["a"])
         assert answered.acquire(timeout=PATIENCE_S)
         assert purgatory.clock.now_ms - start_ms >= 20
-    assert not long.is_completed
+    assert long.calls == ["on_complete", "on_expiration"]
     assert not reaper.is_alive()
     with pytest.raises(RuntimeError, match="closed"):
         purgatory.try_complete_else_watch(Probe(), ["a"])

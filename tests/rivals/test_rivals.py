@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from purgatory_lab import DelayedOperationPurgatory, ManualClock
+from purgatory_lab import ManualClock
+from purgatory_lab.purgatory import DelayedOperationPurgatory
 from purgatory_lab.races.scenarios import Probe
 from purgatory_lab.rivals import replay as replaying
 from purgatory_lab.rivals.delay_queue import DelayQueue

@@ -66,9 +66,8 @@ def test_a_static_member_gets_its_partitions_back_at_once_and_fences_the_old_one
     assert [(m.member_id, m.group_instance_id) for m in group.members] == [(new.member_id, "one")]
 
 
-def test_readers_that_stall_hold_little_and_are_dropped_with_their_records(start, monkeypatch):
-    monkeypatch.setattr(connections, "_STALL_S", 0.05)
-    server, connect = start(ALONE | {"log.segment.bytes": 10**9}, max_bytes=25 * 10**6)
+def test_readers_that_stall_hold_little_and_are_dropped_with_their_records(start):
+    server, connect = start(ALONE | {"log.segment.bytes": 10**9}, max_bytes=40 * 10**6)
     producer, record = connect(), produce_frame(batch(b"x" * 10**6))
     for _ in range(20):
         producer.send(record).produced()
@@ -85,7 +84,7 @@ def test_readers_that_stall_hold_little_and_are_dropped_with_their_records(start
 
 
 def test_the_cap_drops_the_oldest_records_whatever_their_topic(start):
-    server, connect = start(ALONE, max_bytes=100_000)
+    server, connect = start(ALONE, max_bytes=160_000)
     client, record = connect(), batch(b"x" * 5000)
     client.create("quiet")
     for topic in "quiet", *["t"] * 15, "quiet", *["t"] * 10:
@@ -116,3 +115,12 @@ def test_followers_give_up_a_partition_that_has_lost_its_leader(start):
     until_parked(server, "Fetch", 2)
     server.broker.make_follower(TopicPartition("t", 0))
     until(lambda: sum(task.done() for task in list(server._tasks)) == 2)
+
+
+def test_closing_in_the_middle_of_a_rebalance_ends_every_wait_quietly(start):
+    """The fixture fails on any error that is logged."""
+    server, connect = start({"group.initial.rebalance.delay.ms": 0})
+    join(connect(), member_id="")
+    assert server.coordinator.rebalance_purgatory.num_delayed
+    server.close()
+    assert [purgatory.num_delayed for purgatory in server.purgatories.values()] == [0] * 5

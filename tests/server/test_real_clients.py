@@ -146,7 +146,7 @@ def test_a_soak_loses_repeats_and_reorders_nothing_and_its_memory_levels_off(sta
     import confluent_kafka
 
     monkeypatch.setattr("purgatory_lab.server.handlers.RECENT_REQUESTS", 200)
-    server, _ = start({"log.segment.bytes": 100_000}, max_bytes=2_000_000)
+    server, _ = start(max_bytes=3_000_000)
     common = {"bootstrap.servers": server.address, "reconnect.backoff.max.ms": 100, "log_level": 0}
     producer = confluent_kafka.Producer(
         common | {"enable.idempotence": True, "batch.num.messages": 10}

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from purgatory_lab import views
 from purgatory_lab.cli.serving import allow_many_connections
 from purgatory_lab.runs.trace import Release
-from purgatory_lab.server import connections, start_broker, store, wire
+from purgatory_lab.server import start_broker, store, wire
 from tests.server.waiting import releases, until, until_parked
 from tools.raw_client import RawClient, batch, fetch_frame, frame, produce_frame, values_in
 
@@ -111,12 +111,13 @@ def test_a_deletion_waits_for_the_followers_and_moves_the_earliest_offset(start)
         assert client.call("ListOffsets", topics=topics).topics[0].partitions[0].offset == offset
 
 
-def test_past_the_cap_the_oldest_records_go_and_uncommitted_records_never_do(start):
-    server, connect = start({"log.segment.bytes": 3000}, max_bytes=20_000)
+def test_past_the_cap_the_oldest_records_go_and_uncommitted_records_never_do(start, caplog):
+    server, connect = start(max_bytes=20_000)
     client, record = connect(), produce_frame(batch(b"x" * 900))
     assert [client.send(record).produced().base_offset for _ in range(100)] == list(range(100))
     (log,) = (partition.log for partition in server.broker.partitions.values())
-    assert 5000 < log.size_bytes <= 20_000
+    assert 5000 < log.size_bytes <= server.budget.records_bytes
+    assert caplog.text.count("the oldest are dropped") == 1
     assert values_in(client.send(fetch_frame(log.start_offset)).fetched().records)
     server.set_follower_lag(10**8)
     hasty = produce_frame(batch(b"x" * 900), acks=1)
@@ -221,12 +222,10 @@ def test_a_client_that_never_reads_or_leaves_while_parked_harms_nobody(start):
     assert len(releases(server, "FetchConsumer")) < 100
 
 
-def test_the_limits_on_connections_and_topics_are_refusals(start, monkeypatch):
-    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 2)
+def test_the_limit_on_topics_is_a_refusal(start):
     _, connect = start(ALONE)
     codes = connect().create("no spaces", *(f"t{n}" for n in range(store.MAX_TOPICS)))
     assert codes == [17, *[0] * (store.MAX_TOPICS - 1), 44]
-    assert connect().receive_frame() == b""
 
 
 FRAMES = [

@@ -29,8 +29,8 @@ class Bench:
         request = FetchRequest([FetchPartition(self.key, offset)], **options)
         return self.cluster.network.send(on or self.connect("consumer"), request)
 
-    def produce(self, on=None, acks=1):
-        request = ProduceRequest({self.key: Batch(100)}, acks)
+    def produce(self, on=None, acks=1, size_bytes=100):
+        request = ProduceRequest({self.key: Batch(size_bytes)}, acks)
         return self.cluster.network.send(on or self.connect("producer"), request)
 
 
@@ -105,12 +105,12 @@ def test_an_idle_topic_of_ten_partitions_costs_two_fetches_a_second():
     assert len(run.trace.finished("FetchConsumer")) == 20
 
 
-def test_tiny_segments_cost_a_round_trip_each_whatever_the_minimum():
-    bench = Bench({"log.segment.bytes": 100, "network.delay.ms": 50})
+def test_small_segments_cost_a_round_trip_each_whatever_the_minimum():
+    bench = Bench({"log.segment.bytes": 2**20, "network.delay.ms": 50})
     for _ in range(101):
-        bench.produce()
+        bench.produce(size_bytes=600_000)
     bench.until(1000)
-    Fetcher(bench.cluster, "consumer", FetchRequest([FetchPartition(bench.key, 0)], 1000))
+    Fetcher(bench.cluster, "consumer", FetchRequest([FetchPartition(bench.key, 0, 10**7)], 10**7))
     bench.until(11_001)
     fetches = bench.cluster.trace.finished("FetchConsumer")
     assert [fetch.remote_ms for fetch in fetches] == [0] * 100

@@ -1,10 +1,9 @@
 import re
-from dataclasses import replace
 
 import pytest
 
 from purgatory_lab import HeapTimer, WheelTimer
-from purgatory_lab.broker import Parts, ReplicaManager
+from purgatory_lab.broker import Parts
 from purgatory_lab.broker.delayed_fetch import DelayedFetch
 from purgatory_lab.broker.delayed_produce import DelayedProduce
 from purgatory_lab.course.exercise import material
@@ -52,11 +51,10 @@ def test_a_full_request_queue_stalls_the_network_and_refuses_nothing():
     assert list(run.report()["requests"]["Produce"]["errors"]) == ["NONE"]
 
 
-def test_a_callback_that_raises_fails_the_run():
-    broken = type("Broken", (DelayedFetch,), {"on_complete": lambda self: 1 / 0})
-    manager = type("Manager", (ReplicaManager,), {"fetch_class": broken})
+def test_a_callback_that_raises_fails_the_run(monkeypatch):
+    monkeypatch.setattr(DelayedFetch, "on_complete", lambda self: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        simulate(SHORT, replace(Parts(), replica_manager=manager))
+        simulate(SHORT)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +62,8 @@ def test_a_callback_that_raises_fails_the_run():
     [
         ({"fetch.min.byte": 1}, "nearest known name is fetch.min.bytes"),
         ({"num.io.threads": 0}, "from 1 to 2147483647"),
+        ({"log.segment.bytes": 2**20 - 1}, "from 1048576 to"),
+        ({"fetch.wait.max.ms": 1, "fetch.max.wait.ms": 2}, "one setting, with two values"),
         ({"acks": 2}, "one of all, -1, 0, 1"),
         ({"handler.ms": 0}, "above 0"),
         ({"produce.rate": "nan"}, "a number from 0"),

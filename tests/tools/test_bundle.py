@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -37,14 +38,17 @@ def test_a_python_with_no_wheels_is_told_what_to_install(system, version, words)
 @pytest.mark.slow
 @pytest.mark.parametrize("platform", bundle.PLATFORMS)
 def test_every_platform_resolves_to_wheels(platform):
-    for python in bundle.PYTHONS:
+    def resolves(python):
         if (platform, python) == ("macos-intel", "3.14"):
             with pytest.raises(SystemExit, match=r"Choose Python 3\.13"):
                 bundle.resolve(platform, python)
-            continue
+            return
         requirements = bundle.resolve(platform, python)
         assert "numba==" in requirements
         assert ("pywinpty==" in requirements) == (platform == "windows")
+
+    with ThreadPoolExecutor() as pool:  # most of the time goes on waiting for the index
+        list(pool.map(resolves, bundle.PYTHONS))
 
 
 @pytest.mark.slow

@@ -1,12 +1,13 @@
+import re
 from html.parser import HTMLParser
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from purgatory_lab.course.catalogue import chapters, exercises
+from purgatory_lab.course.catalogue import chapters
 from tests.browser import accessibility_faults, new_page
+from tools.slides import DECKS, slides_of
 
 pytestmark = pytest.mark.slow
 
@@ -33,8 +34,12 @@ class Page(HTMLParser):
 
 
 def check_every_link(site):
-    pages = {path: Page(path) for path in site.rglob("*.html") if "_static" not in path.parts}
-    assert len(pages) > 2 * len(chapters())
+    pages = {
+        path: Page(path)
+        for path in site.rglob("*.html")
+        if not {"_static", "run"} & {*path.relative_to(site).parts}
+    }
+    assert len(pages) > len(chapters()) + len(DECKS)
     for path, page in pages.items():
         assert not [url for url in page.loads if url.netloc], path
         for url in filter(lambda url: not url.scheme, page.links + page.loads):
@@ -43,14 +48,34 @@ def check_every_link(site):
             assert not url.fragment or unquote(url.fragment) in pages[target].ids, url
 
 
+def present_by_keyboard(page, slides):
+    """Every picture is used, and the next key still turns the page."""
+    expect(page.locator(".reveal.ready")).to_be_attached()
+    present = page.locator("section.present").last
+    for slide in slides:
+        page.keyboard.press("PageDown")
+        expect(present.locator("h2")).to_contain_text(re.findall(r"[\w ]+", slide.claim)[-1])
+        expect(present.locator("aside.notes")).to_contain_text(f"for {slide.minutes} minutes.")
+        if "{{" in slide.body:
+            expect(present.locator(".pl")).to_be_visible()
+            page.keyboard.press("Tab")
+            expect(present.locator(":focus")).to_have_count(1)
+            if "drill(" in slide.body:
+                page.keyboard.press("ArrowDown")  # the first cause in the menu
+                expect(present).to_contain_text("With that cause")
+            else:
+                page.keyboard.type("5")
+                page.keyboard.press("Enter")
+            expect(present.locator(".pl-prediction input")).to_have_count(0)
+    assert page.evaluate("Reveal.isLastSlide()")
+
+
 def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
     from tools.site import build
 
     site = tmp_path.resolve() / "my site"
     build(site)
     check_every_link(site)
-    decks = "".join(path.read_text(encoding="utf-8") for path in (site / "slides").glob("*.html"))
-    assert decks.count("Your turn:") == len(exercises())
 
     with new_page(offline=True) as page:
         requests = []
@@ -67,7 +92,7 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
         assert lag.get_attribute("aria-valuetext") == ["0", "100"][int(lag.input_value())]
         answer = page.get_by_text("Fetches on quiet partitions")
         expect(answer).to_be_hidden()
-        page.get_by_text("Answer", exact=True).first.click()
+        page.locator("details", has=answer).locator("summary").click()
         expect(answer).to_be_visible()
 
         page.set_viewport_size({"width": 390, "height": 800})
@@ -77,6 +102,8 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
             expect(page.locator(".pl-stored > .pl")).to_have_count(
                 page.locator(".pl-stored").count()
             )
+            link = page.get_by_role("link", name="Run this chapter")
+            assert link.get_attribute("href").endswith(f"run/lab/index.html?path={name}")
             assert accessibility_faults(page, tmp_path) == [], name
             assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
         page.set_viewport_size({"width": 1280, "height": 720})
@@ -84,15 +111,13 @@ def test_the_reading_copy_works_from_a_folder_with_no_network(tmp_path):
         page.goto((site / "search.html").as_uri() + "?q=cascade")
         expect(page.locator(".search a", has_text="Timing wheels").first).to_be_visible()
 
-        page.goto((site / "slides" / "01_blocking_threads.html").as_uri())
-        expect(page.locator(".reveal.ready")).to_be_attached()
-        page.keyboard.press("ArrowRight")
-        expect(page.locator("section.present").last).to_contain_text("this chapter")
-        for name in chapters().values():
-            page.goto((site / "slides" / f"{Path(name).stem}.html").as_uri())
-            expect(page.locator(".reveal.ready")).to_be_attached()
-            expect(page.locator(".pl-stored > .pl")).to_have_count(
-                page.locator(".pl-stored").count()
-            )
-            assert page.evaluate(TOO_TALL) == [], name
+        page.goto((site / "docs" / "handout.html").as_uri())
+        for paper in "A4", "Letter":
+            pdf = page.pdf(format=paper, margin=dict.fromkeys(("top", "bottom"), "10mm"))
+            assert re.findall(rb"/Count (\d+)", pdf) == [b"1"]
+
+        for deck in DECKS:
+            page.goto((site / "slides" / f"{deck}.html").as_uri())
+            present_by_keyboard(page, slides_of(deck))
+            assert page.evaluate(TOO_TALL) == [], deck
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []

@@ -5,9 +5,11 @@ import random
 import pytest
 
 from purgatory_lab import DelayedOperation, views
-from purgatory_lab.course import drafts, my_answer, my_parts
+from purgatory_lab.course import my_answer, my_parts
+from purgatory_lab.races import step_limit
 from purgatory_lab.races.scenarios import event_against_timeout
 from purgatory_lab.timers.kernels import uncompiled_kernels
+from purgatory_lab.views.drawing.offer import Offer
 from tests.course.answers import save
 from tests.races.test_races import Unlocked
 
@@ -25,7 +27,7 @@ def told(film):
 @pytest.fixture(autouse=True)
 def _in_the_workspace(workspace, monkeypatch):
     monkeypatch.chdir(workspace.root)
-    monkeypatch.setattr(drafts, "MAX_STEPS", 50_000)
+    monkeypatch.setattr(step_limit, "MAX_STEPS", 50_000)
 
 
 @pytest.mark.parametrize(
@@ -41,17 +43,17 @@ def _in_the_workspace(workspace, monkeypatch):
         views.bytes_or_deadline,
         views.wiring,
         views.list_and_ring,
+        views.faults,
     ],
 )
 def test_any_presses_can_be_drawn_and_undone(make):
     player, dice = make(), random.Random(1)
     opening = player.film.still()
-    for _ in range(25):
-        before = player.film.still()
-        labels = [button.label for button in player.film.buttons[:-2] if button.enabled]
-        if labels:
-            assert "went wrong" not in told(player.press(dice.choice(labels)))
-    assert not labels or player.press("Undo").still() == before
+    stills = []
+    while len(stills) < 25 and (labels := [n for n, is_on in player.film.buttons[:-2] if is_on]):
+        stills.append(player.film.still())
+        assert not player.press(dice.choice(labels)).problem
+    assert len(stills) > 10 and player.press("Undo").still() == stills[-1]
     assert player.press("Start again").still() == opening
 
 
@@ -98,6 +100,23 @@ def test_a_drafts_broken_ring_is_drawn_and_cannot_hang_the_picture(workspace):
     save(workspace, "wheel_cancel", "entry.prev.next = entry.next", "entry.prev.next = None")
     player = views.wheel_stepper(my_parts(4, draft=True).timer)
     assert "not closed" in player.press("Cancel 21").words()
+    save(workspace, "wheel_cancel", "entry.next.prev = entry.prev", "pass")
+    assert (
+        "left broken" in views.wheel_stepper(my_parts(4, draft=True).timer).press("Cancel 21").says
+    )
+
+
+def test_a_picture_says_why_it_takes_no_more_presses():
+    film = views.three_logs().press(*["Follower 1 fetches"] * 40)
+    assert [label for label, enabled in film.buttons if enabled] == ["Undo", "Start again"]
+    assert "holds 40 presses" in film.notices[0]
+
+
+def test_the_second_click_of_a_double_click_is_dropped():
+    offer = Offer("Step", lambda: views.race_stepper(event_against_timeout(Unlocked), [Unlocked]))
+    for _ in range(2):
+        offer.receive({"press": "Step"})
+    assert offer.player.presses == [] and offer.player.film.notices == []
 
 
 def test_a_freed_row_is_used_again_and_its_old_handle_is_stale(workspace):

@@ -10,8 +10,11 @@ import pytest
 from purgatory_lab import HeapTimer, views
 from purgatory_lab.broker import Parts
 from purgatory_lab.course.exercise import material
-from purgatory_lab.course.saving import drop_unseen_widgets
+from purgatory_lab.course.workspace.saving import drop_unseen_widgets
+from purgatory_lab.views.drawing.player import WIDGET_TYPE
 from purgatory_lab.views.drawing.shapes import WIDTH, Box, Text, ungrouped
+from purgatory_lab.views.produce import produce_run
+from purgatory_lab.views.purge import purge_history
 
 WIDGETS = [
     views.handler_pool,
@@ -64,7 +67,7 @@ def test_the_sawtooth_is_the_interval_times_the_quiet_partitions():
     assert "reaches 20,020," in player.set(partitions=20).title
     assert "reaches 220," in player.set(purge_interval=10).title
     assert "reaches 10," in player.set(partitions=10, busy="all").title
-    assert len(views.purge_history(purge_interval=1000).purges_s) == 2
+    assert len(purge_history(purge_interval=1000).purges_s) == 2
 
 
 def test_every_produce_is_counted_in_the_title_and_a_refused_one_is_called_that():
@@ -79,7 +82,7 @@ def test_every_produce_is_counted_in_the_title_and_a_refused_one_is_called_that(
 
 
 def test_each_stretch_of_the_isr_has_a_band_of_its_own():
-    run = views.produce_run(follower_lag_ms=1500)
+    run = produce_run(follower_lag_ms=1500)
     film = views.produce_explorer().set(follower_lag_ms=1500)
     bands = [note for name, note in film.notes.items() if name.startswith("ISR")]
     assert len(bands) == len(run.trace.isr_changes) + 1 > 1
@@ -89,7 +92,22 @@ def test_each_fetch_ends_on_its_bytes_or_on_its_deadline():
     player = views.fetch_explorer()
     assert "expired" not in player.set(rate=50).caption
     assert re.fullmatch(r"Consumer fetches: \d+ expired\.", player.set(min_bytes=100_000).caption)
-    assert player.set(rate=0).title.startswith("2.0 consumer fetches a second")
+    assert player.set(rate=0).title.startswith("1.8 consumer fetches a second")
+
+
+def test_a_rate_is_the_count_over_the_whole_run():
+    film = views.fetch_explorer().set(min_bytes=1)
+    count = sum(map(int, re.findall(r"\d+", film.caption)))
+    assert float(film.title.split()[0]) == pytest.approx(count / 5, abs=0.5)
+
+
+@pytest.mark.parametrize("timeout_ms", [50, 100])
+def test_no_timeout_is_shown_as_early(timeout_ms):
+    film = views.produce_explorer().set(timeout_ms=timeout_ms, follower_lag_ms=400)
+    waits = {
+        note.split()[-1] for note in film.notes.values() if "copy" in note and "expires" in note
+    }
+    assert waits == {f"{timeout_ms}."} and film.title.endswith(f": {timeout_ms}")
 
 
 def test_the_consumers_settings_move_only_the_consumers_bar():
@@ -127,14 +145,12 @@ def test_a_glimpse_has_the_requests_that_the_whole_film_has_then(at_ms):
     assert requests(player.set(at_ms), -1) == requests(whole, frame) != set()
 
 
-def test_a_run_that_fails_says_so_above_the_picture_that_it_leaves():
+def test_a_run_that_fails_says_so_and_keeps_its_controls():
     timers = [HeapTimer() for _ in range(3)]
     player = views.dashboard(replace(Parts(), timer=timers.pop))
-    before = player.as_data()
     player.receive({"places": {"min_bytes": 0}})
     after = player.as_data()
-    assert "IndexError" in after["problem"]
-    assert (after["film"], after["controls"]) == (before["film"], before["controls"])
+    assert "IndexError" in after["film"]["notice"] and after["controls"][0]["at"] == 0
 
 
 def test_a_prediction_keeps_its_result_out_of_sight():
@@ -146,9 +162,6 @@ def test_a_prediction_keeps_its_result_out_of_sight():
         and "details open" not in summary
         and "It &lt;took&gt; 400 ms" in folded
     )
-    assert "400 ms. You said 5." in views.compare("It took", 5, 400, "ms").still()["text/plain"]
-    with pytest.raises(ValueError, match="a number of ms"):
-        views.compare("It took", "5 ms", 400, "ms")
 
 
 def test_a_chart_takes_its_ink_from_the_theme_and_has_words():
@@ -164,6 +177,10 @@ def test_the_readmes_picture_is_the_dashboard():
 def test_a_notebook_is_saved_with_only_the_widgets_that_it_shows():
     state = {"box": {"children": ["IPY_MODEL_inner"]}, "inner": {"a": 1}, "stale": {"a": 2}}
     widgets = {"application/vnd.jupyter.widget-state+json": {"state": state}}
-    notebook = {"cells": [{"model_id": "box"}], "metadata": {"widgets": widgets}}
+    outputs = [
+        {"data": {WIDGET_TYPE: {"model_id": name}, "image/png": ""}} for name in ("box", "lost")
+    ]
+    notebook = {"cells": [{"outputs": outputs}], "metadata": {"widgets": widgets}}
     drop_unseen_widgets({"type": "notebook", "content": notebook})
     assert "inner" in json.dumps(notebook) and "stale" not in json.dumps(notebook)
+    assert [WIDGET_TYPE in output["data"] for output in outputs] == [True, False]

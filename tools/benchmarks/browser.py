@@ -1,4 +1,4 @@
-"""From a key press on a slider to the new picture, in JupyterLab in Chromium."""
+"""What a learner waits for: a slider, Run All, and the browser edition's first verdict."""
 
 import importlib
 import re
@@ -10,10 +10,10 @@ from typing import Any
 
 import nbformat
 
-from purgatory_lab.course.catalogue import chapters
+from purgatory_lab.course.catalogue import chapters, exercises
 from purgatory_lab.course.exercise import material
 from purgatory_lab.course.workspace import Workspace
-from tools import notebooks
+from tools import edition, notebooks
 
 _CELLS = (
     "from purgatory_lab.views import dashboard\ndashboard()",
@@ -62,6 +62,26 @@ def slider() -> str:
                     times.append(page.evaluate("window.took"))
     ours, bare = map(statistics.median, times_ms)
     return f"Dashboard slider {ours:.0f} ms, bare interact {bare:.0f} ms: {ours / bare:.2f} times."
+
+
+def first_verdict() -> str:
+    lab, pages = map(importlib.import_module, ("tests.browser", "tests.edition.pages"))
+    text, times_s = exercises()["force_complete"].solution.read_text(encoding="utf-8"), []
+    with tempfile.TemporaryDirectory() as folder:
+        edition.build(Path(folder))
+        whole = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+        for _ in range(3):
+            with pages.hosted(Path(folder)) as host, lab.new_page() as page:
+                start = time.perf_counter()
+                pages.open_chapter(page, host, 2)
+                opened_s = time.perf_counter() - start
+                pages.answer(page, "force_complete", text, "passed")
+                times_s.append((time.perf_counter() - start, opened_s))
+    verdict_s, opened_s = sorted(times_s)[1]
+    return (
+        f"The browser edition opens in {opened_s:.0f} s, and gives a verdict at {verdict_s:.0f} s, "
+        f"having loaded {sum(host.sent.values()) / 1e6:.0f} MB of {whole / 1e6:.0f}."
+    )
 
 
 def run_all() -> str:

@@ -19,6 +19,9 @@ CONTESTS = {
         Contest("Offsets, ten waiting, against Kafka", "offsets.ten", "java.ten"),
         Contest("Offsets, mixed load, against Kafka", "offsets.mixed", "java.mixed"),
         Contest("Offsets, a call each, against Kafka", "offsets.one_at_a_time", "java.one"),
+        Contest(
+            "Offsets, a call each, against objects", "offsets.one_at_a_time", "offsets.objects"
+        ),
         Contest("Python objects, against Kafka", "offsets.objects", "java.one"),
     ],
     "purgatory": [
@@ -42,7 +45,7 @@ ALONE = {
     "commands": ["commands.parked_fetches", "commands.explain", "commands.simulate"],
     "purge": ["purgatories.purge_kafka", "purgatories.purge_ratio"],
     "reaper": ["purgatories.reaper"],
-    "lessons": ["browser.slider", "browser.run_all"],
+    "lessons": ["browser.slider", "browser.run_all", "browser.first_verdict"],
 }
 
 

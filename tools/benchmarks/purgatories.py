@@ -133,7 +133,7 @@ def reaper() -> str:
         used_s = time.process_time()
         time.sleep(2)
         idle_share = (time.process_time() - used_s) / 2
-        for timeout_ms in itertools.islice(itertools.cycle((1, 2, 5)), 1100):  # past one purge
+        for timeout_ms in itertools.islice(itertools.cycle((1, 2, 5)), 1100):
             operation = Timed(timeout_ms)
             operation.key, start = 0, time.perf_counter()
             waiting.try_complete_else_watch(operation, (0,))

@@ -10,12 +10,12 @@ from typing import Any
 
 from purgatory_lab import (
     DelayedOperation,
-    DelayedOperationPurgatory,
     HeapTimer,
     ManualClock,
     NumbaWheelTimer,
     WheelTimer,
 )
+from purgatory_lab.purgatory import DelayedOperationPurgatory
 from tools.conformance import jars
 
 STEPS = 40_000

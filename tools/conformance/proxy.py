@@ -1,4 +1,5 @@
-"""Sits between the followers and the leader, and slows follower 2 as `follower.lag.ms` does."""
+"""Sits between the followers and a leader. It slows follower 2 as `follower.lag.ms` does, or holds
+back all that any follower sends and gets."""
 
 import contextlib
 import socket
@@ -17,6 +18,7 @@ class FollowerProxy(socketserver.ThreadingTCPServer):
         self.leader_port = leader_port
         self.port = self.server_address[1]
         self.lag_ms: float = 0
+        self.held: set[int] = set()
 
 
 class _Relay(socketserver.StreamRequestHandler):
@@ -32,9 +34,16 @@ class _Relay(socketserver.StreamRequestHandler):
                 if b"broker-2-fetcher" in request[:60]:
                     while (left_s := fed_s + self.server.lag_ms / 1000 - time.monotonic()) > 0:
                         time.sleep(min(left_s, 0.02))
+                self._wait_while_held(request)
                 leader.sendall(request)
-                self.wfile.write(response := _frame(responses))
+                response = _frame(responses)
+                self._wait_while_held(request)
+                self.wfile.write(response)
                 fed_s = time.monotonic() if len(response) > _HAS_RECORDS_BYTES else float("-inf")
+
+    def _wait_while_held(self, request: bytes) -> None:
+        while any(b"broker-%d-fetcher" % n in request[:60] for n in [*self.server.held]):
+            time.sleep(0.02)
 
 
 def _frame(stream: Any) -> bytes:

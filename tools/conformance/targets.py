@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
@@ -35,6 +35,7 @@ MBEANS = (
     "kafka.server:type=KafkaRequestHandlerPool,*",
     "kafka.server:type=BrokerTopicMetrics,name=BytesOutPerSec",
 )
+FORMAT_STORAGE = ("kafka.tools.StorageTool", "format", "-t", "PurgatoryLabConformanQ", "-c")
 
 _PATIENCE_S = 180
 _LOGGING = """\
@@ -119,7 +120,7 @@ class Kafka:
 
     def __init__(self, folder: Path, stack: contextlib.ExitStack) -> None:
         self._folder, self._names = folder, itertools.count()
-        ports = _free_ports(9)
+        ports = free_ports(9)
         self.port, self.jmx_port, self._metrics_port, self._controller_port = ports[0], *ports[6:]
         self.request_log = folder / "0.log"
         self._proxy = stack.enter_context(FollowerProxy(ports[3]))
@@ -130,9 +131,8 @@ class Kafka:
             f"includeObjectNames: {list(MBEANS)}", encoding="utf-8"
         )
         files = [self._configure(node, ports[node], ports[3 + node]) for node in range(3)]
-        format_storage = ("kafka.tools.StorageTool", "format", "-t", "PurgatoryLabConformanQ", "-c")
         for formatting in [
-            subprocess.Popen(jars.java(*format_storage, file), stdout=subprocess.DEVNULL)
+            subprocess.Popen(jars.java(*FORMAT_STORAGE, file), stdout=subprocess.DEVNULL)
             for file in files
         ]:
             if formatting.wait():
@@ -172,27 +172,12 @@ class Kafka:
         seen_by_peers = self._proxy.port if node == 0 else peer_port
         settings = {
             "process.roles": "broker,controller" if node == 0 else "broker",
-            "node.id": node,
             "controller.quorum.voters": f"0@127.0.0.1:{self._controller_port}",
-            "controller.listener.names": "CONTROLLER",
-            "inter.broker.listener.name": "PEER",
             "listeners": f"{client},PEER://127.0.0.1:{peer_port}{controller}",
             "advertised.listeners": f"{client},PEER://127.0.0.1:{seen_by_peers}",
-            "listener.security.protocol.map": ",".join(
-                f"{name}:PLAINTEXT" for name in ("CLIENT", "PEER", "CONTROLLER")
-            ),
-            "log.dirs": (self._folder / f"data-{node}").as_posix(),
-            "auto.create.topics.enable": "false",
-            "offsets.topic.num.partitions": 1,
-            "offsets.topic.replication.factor": 1,
-            "log.cleaner.enable": "false",
             "replica.lag.time.max.ms": LAG_LIMIT_MS,
         }
-        path = self._folder / f"{node}.properties"
-        path.write_text(
-            "".join(f"{key}={value}\n" for key, value in settings.items()), encoding="utf-8"
-        )
-        return path
+        return write_settings(self._folder, node, settings)
 
     def _options(self, node: int) -> tuple[str, ...]:
         logging = (
@@ -230,7 +215,25 @@ def real_kafka() -> Iterator[Kafka]:
         yield Kafka(Path(folder), stack)
 
 
-def _free_ports(count: int) -> list[int]:
+def write_settings(folder: Path, node: int, own: Mapping[str, object]) -> Path:
+    settings = {
+        "node.id": node,
+        "controller.listener.names": "CONTROLLER",
+        "inter.broker.listener.name": "PEER",
+        "listener.security.protocol.map": "CLIENT:PLAINTEXT,PEER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "log.dirs": (folder / f"data-{node}").as_posix(),
+        "auto.create.topics.enable": "false",
+        "offsets.topic.num.partitions": 1,
+        "offsets.topic.replication.factor": 1,
+        "log.cleaner.enable": "false",
+        **own,
+    }
+    path = folder / f"{node}.properties"
+    path.write_text("".join(f"{key}={value}\n" for key, value in settings.items()), "utf-8")
+    return path
+
+
+def free_ports(count: int) -> list[int]:
     with contextlib.ExitStack() as stack:
         listeners = [
             stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)

@@ -18,5 +18,6 @@ html_js_files = ["player.js", ("stored.js", {"data-runs": "runs/"})]
 revealjs_style_theme = "white"
 revealjs_static_path = ["static"]
 revealjs_css_files = ["player.css", "slides.css"]
-revealjs_js_files = ["player.js", "stored.js"]
+revealjs_js_files = ["player.js", "stored.js", "slides.js"]
+revealjs_script_plugins = [{"name": "RevealNotes", "src": "revealjs/plugin/notes/notes.js"}]
 revealjs_script_conf = {"width": 1280, "height": 720, "hash": True, "transition": "none"}

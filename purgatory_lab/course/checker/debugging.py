@@ -6,14 +6,12 @@ import sys
 from types import FrameType
 from typing import Any
 
-from purgatory_lab.course.answer import Answer
-from purgatory_lab.course.assembly import disable_library
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.checker.judge import LostRace, Monitor
-from purgatory_lab.course.checker.running import run_check
-from purgatory_lab.purgatory.guards import Unwinding
+from purgatory_lab.course.checker.running import disable_library, run_check
 
 
-class _Over(Unwinding):
+class _Over(BaseException):
     """The scenario has been run."""
 
 

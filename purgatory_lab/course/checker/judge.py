@@ -6,18 +6,21 @@ import itertools
 import random
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from purgatory_lab.broker.parts import Parts
-from purgatory_lab.course.answer import Answer, Loaded
-from purgatory_lab.course.assembly import assemble
+from purgatory_lab.course.build import Answer, Program
+from purgatory_lab.course.build.pages import home_of
+from purgatory_lab.course.build.parts import parts_from
 from purgatory_lab.course.checker.generating import Case, Sight, shrink
-from purgatory_lab.purgatory import DelayedOperationPurgatory
-from purgatory_lab.purgatory.guards import Unwinding
+from purgatory_lab.course.checker.work import Meter, metered
+from purgatory_lab.failover import History
+from purgatory_lab.purgatory import DelayedOperation, DelayedOperationPurgatory
 from purgatory_lab.races import Race, Schedule, explore, replay
 from purgatory_lab.races.primitives import WouldWaitForever
+from purgatory_lab.races.scenarios import thread
 from purgatory_lab.races.schedule import Scenario
 from purgatory_lab.races.tracing import OnLine
 from purgatory_lab.timers import ManualClock
@@ -25,11 +28,8 @@ from purgatory_lab.timers import ManualClock
 STEP_LIMIT_S = 5
 COMPILE_LIMIT_S = 90
 
-_RACES = "at most twice between lines, or once inside a line"
-_LONG_RACES = "once, between lines or inside one"
 
-
-class Wrong(Unwinding):
+class Wrong(BaseException):
     """The answer is wrong. Not an Exception, so that the answer cannot catch it by accident."""
 
     def __init__(self, problem: str, schedule: Schedule | None = None, ask: str = "") -> None:
@@ -49,6 +49,11 @@ class LostRace:
         replay(
             self.scenario, self.watch, self.choices, split_lines=self.split_lines, on_line=on_line
         )
+
+
+class Twins(NamedTuple):
+    call: Callable[[int], object]  # as thread 0, or as thread 1
+    state: Callable[[], dict[str, object]]  # once both have
 
 
 class Monitor:
@@ -71,25 +76,61 @@ class Monitor:
     def lost(self, race: LostRace) -> None:
         """The race has a failing schedule."""
 
+    def lost_records(self, story: History, parts: Parts) -> None:
+        """Those parts lose a record in that story."""
+
+
+def run_with_no_lock(operation: DelayedOperation) -> None:
+    """The timeout path as Kafka 4.0 had it. A learner's own `run` may be this one."""
+    if operation.force_complete():
+        operation.on_expiration()
+
+
+def _program_for(answer: Answer, meter: Meter | None) -> Program:
+    """A request must not count on the library's `run`, which holds its lock for it."""
+    is_request = (answer.exercise.home or "").startswith("purgatory_lab.broker.delayed_")
+    copied = [DelayedOperation.__module__] * is_request
+    program = Program([answer], copied, metered if meter else None, __meter__=meter)
+    if is_request:
+        program.version_of(DelayedOperation).run = run_with_no_lock
+    return program
+
 
 class Judge:
-    def __init__(self, answer: Answer, loaded: Loaded, monitor: Monitor) -> None:
-        self.loaded = loaded
-        self.answer: Any = loaded.get(answer.exercise.pieces[0])
+    def __init__(self, answer: Answer, monitor: Monitor, meter: Meter | None = None) -> None:
         self.path = answer.path
         self.monitor = monitor
-        self.raced = ""  # how far the threads' orders were tried
+        self.program = _program_for(answer, meter)
+        self.sees_inside = not answer.exercise.page  # of a blank page, only the contract is known
+        self.given, self._meter = answer, meter or Meter()
+        self._compared: set[object] = set()
+        self.preemptions: set[int] = set()  # how far each race's orders were tried
         self._progress = ""
-        self._exercise = answer.exercise
-        self._parts = functools.cache(lambda timer: assemble(loaded, timer))
+        self.remark = ""  # for a verdict of "passed"
+        self.exercise = exercise = answer.exercise
+        self._parts = functools.cache(lambda timer: parts_from(self.program, timer))
+        home = home_of(answer) if exercise.page else exercise.home
+        self._names = vars(self.program.module(home)) if home else answer.run()
+        self.answer: Any = self._names.get(exercise.defines)  # unless it is a few methods
+
+    @functools.cached_property
+    def counted(self) -> "Judge":
+        """Make from this whatever `work` is to judge, so that built-ins' work is seen too."""
+        return Judge(self.given, self.monitor, self._meter)
 
     def parts(self, timer: str = "heap") -> Parts:
-        """The answer among the library's parts."""
+        """The library's parts, with the answer in them."""
         return self._parts(timer)
 
-    def purgatory(self, interval: int = 1000) -> tuple[DelayedOperationPurgatory, ManualClock]:
+    def built(self, library_code: Any) -> Any:
+        """One of the library's classes or functions, with the answer in it."""
+        return self.program.version_of(library_code)
+
+    def purgatory(
+        self, interval: int = 1000, timer: str = "heap"
+    ) -> tuple[DelayedOperationPurgatory, ManualClock]:
         clock = ManualClock()
-        return self.parts().new_purgatory("Fetch", clock, interval), clock
+        return self.parts(timer).new_purgatory("Fetch", clock, interval), clock
 
     def scenario(self, text: str, limit_s: float = STEP_LIMIT_S) -> None:
         self.monitor.begin(self._progress + text, limit_s)
@@ -101,10 +142,12 @@ class Judge:
             stage(self)
 
     def own(self, name: str) -> Any:
-        """One of a blank page's classes."""
-        found = [kind for piece, kind in self.loaded.items() if piece.defines == name]
-        self.require(found, f"a class called {name}", "the file has none yet")
-        return found[0]
+        """One of a blank page's classes. For a step, it is the class that the step is part of."""
+        if self.sees_inside:
+            return self.program.get(DelayedOperation.__module__.rpartition(".")[0], name)
+        found = self._names.get(name)
+        self.require(isinstance(found, type), f"a class called {name}", "the file has none yet")
+        return found
 
     def fail(self, expected: str, got: str, ask: str = "", drawing: str = "") -> NoReturn:
         facts = f"Expected: {expected}\nGot:      {got}"
@@ -143,7 +186,9 @@ class Judge:
         self, text: str, scenario: Scenario, ask: str, *also_watch: object, is_long: bool = False
     ) -> None:
         """Run the threads in every order, up to a bound, which is lower if the race `is_long`."""
-        self.raced = _LONG_RACES if is_long else self.raced or _RACES
+        if not self.sees_inside:
+            scenario, is_long = _with_nothing_shown(scenario), True
+        self.preemptions.add(1 if is_long else 2)
         self.scenario(text)
         watch = [self.path, *also_watch]
         for preemptions, split_lines in ((1 if is_long else 2, False), (1, True)):
@@ -158,10 +203,41 @@ class Judge:
                 self.monitor.lost(LostRace(scenario, watch, found.failure.choices, split_lines))
                 self._lost(found.failure, ask)
 
+    def race_twins(self, method: str, set_up: Callable[["Judge"], Twins]) -> None:
+        """Two calls at once must leave what they leave when one follows the other."""
+        text = f"Two threads call {method} at once. {set_up.__doc__}"
+        self.scenario(text)
+        in_turn = []
+        for order in (0, 1), (1, 0):
+            call, state = set_up(self)
+            self.play({"thread": thread(*((method, functools.partial(call, n)) for n in order))})
+            in_turn.append(state())
+
+        def scenario() -> Race:
+            call, state = set_up(self)
+
+            def verdict() -> str | None:
+                if (found := state()) in in_turn:
+                    return None
+                what = next(what for what in found if found[what] != in_turn[0][what])
+                wanted = f"{what} to be {in_turn[0][what]}, as when one call follows the other"
+                return f"Expected: {wanted}\nGot:      {found[what]}"
+
+            threads = {
+                f"{which} thread": thread((f"calls {method}", functools.partial(call, number)))
+                for number, which in enumerate(("first", "second"))
+            }
+            return Race(threads, verdict)
+
+        ask = "What do the two calls share? Is it read, or changed, outside the lock?"
+        self.race(text, scenario, ask, is_long=True)
+
     def compare(self, run: Callable[["Judge", Case], None], count: int = 200) -> None:
         """Run generated cases on the solution and on the answer. They must see the same."""
-        solution = Answer(self._exercise, self._exercise.solution)
-        reference = Judge(solution, solution.load(), Monitor())
+        if run in self._compared:
+            return
+        self._compared.add(run)
+        reference = Judge(Answer(self.exercise, self.exercise.solution), Monitor())
 
         def failing(choices: list[int], dice: random.Random | None = None) -> Case | None:
             run(reference, case := Case(choices, dice))
@@ -191,26 +267,34 @@ class Judge:
         case.on_sight = check
         run(self, case)
 
-    def lines_run(self, action: Callable[[], object], limit: int, ask: str) -> None:
-        """Fail if the action runs more of the answer's lines than `limit`. Work is counted,
-        not timed, so that a slow laptop gets the same verdict."""
-        count, file = 0, str(self.path)
+    def work(self, action: Callable[[], object], most: float, ask: str, usual: str = "") -> int:
+        """The steps that the action takes, which may not be over `most`. A step is one of the
+        answer's lines, or an item that a built-in goes through for it. Work is counted, not timed,
+        so that a slow laptop gets the same verdict."""
+        meter, file = self._meter, str(self.path)
+
+        def check() -> None:
+            self.require(meter.steps <= most, usual or "a few steps", f"over {most:,} steps", ask)
 
         def trace(frame: FrameType, event: str, arg: object) -> Any:
-            nonlocal count
-            count += event == "line"
+            meter.steps += event == "line"
             if event == "line" and self.monitor.on_line:
                 self.monitor.on_line(frame)
-            if count > limit:
-                self.fail("a few steps", f"more than {limit:,} lines were run", ask)
+            check()
             return trace
 
-        outer = sys.gettrace()
+        outer, meter.steps = sys.gettrace(), 0
         sys.settrace(lambda frame, *_: trace if frame.f_code.co_filename == file else None)
         try:
             action()
         finally:
             sys.settrace(outer)
+        check()
+        return meter.steps
 
     def _lost(self, schedule: Schedule, ask: str) -> NoReturn:
         raise Wrong(schedule.problem or "", schedule, ask)
+
+
+def _with_nothing_shown(scenario: Scenario) -> Scenario:
+    return lambda: replace(scenario(), shared=dict)

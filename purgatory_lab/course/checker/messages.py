@@ -3,14 +3,15 @@
 import re
 import traceback
 from dataclasses import dataclass
+from types import FrameType
 
-from purgatory_lab.course.answer import Answer
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.checker.judge import Wrong
-from purgatory_lab.purgatory.guards import Unwinding
+from purgatory_lab.races.mishaps import named, what_happened
 from purgatory_lab.races.primitives import WouldWaitForever
 
 
-class TooMuchOutput(Unwinding):
+class TooMuchOutput(BaseException):
     """The answer printed far more than anyone could read."""
 
 
@@ -40,23 +41,32 @@ class Wording:
         if isinstance(error, SyntaxError) and error.filename == file:
             reason = re.sub(r"(?<=line )\d+", lambda n: str(int(n[0]) + self.in_cell), error.msg)
             return f"Python cannot read the file: {reason}.{self._at(error.lineno)}"
+        frames = [*traceback.walk_tb(error.__traceback__)]
+        if any(frame.f_globals.get("__name__") == "numba.core.compiler" for frame, _ in frames):
+            return self._describe_numba(error, [frame for frame, _ in frames])
         if type(error).__module__.startswith("numba"):
-            return self._describe_numba(error)
-        frames = traceback.walk_tb(error.__traceback__)
+            return self._describe_numba(error, [])
         lines = [line for frame, line in frames if frame.f_code.co_filename == file]
         if not lines and not isinstance(error, WouldWaitForever):
             return (
-                f"The code that uses your answer raised {_named(error)}\n"
+                f"The code that uses your answer raised {named(error)}\n"
                 "Does yours return what its docstring says, and take the starter's arguments?"
             )
-        return _what_happened(error) + self._at(lines[-1] if lines else None)
+        sentence = what_happened(error)
+        if isinstance(error, TooMuchOutput):
+            sentence = f"Your code was stopped: {error}. Is a print inside an endless loop?"
+        return sentence + self._at(lines[-1] if lines else None)
 
-    def _describe_numba(self, error: BaseException) -> str:
+    def _describe_numba(self, error: BaseException, frames: list[FrameType]) -> str:
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
         reasons = [line.strip() for line in text.splitlines() if line.strip()]
         reason = next((line for line in reasons if not line.startswith("Failed in")), "")
         found = re.search(rf'{re.escape(self.answer.path.name)}", line (\d+)', text)
-        where = self._at(int(found[1]) if found else None)
+        # When numba trips over itself, only the instruction that it was working on has the line.
+        places = (getattr(value, "loc", None) for f in frames for value in f.f_locals.values())
+        lines = [at.line for at in places if at and at.filename == str(self.answer.path)]
+        where = self._at(int(found[1]) if found else lines[-1] if lines else None)
+        reason = reason or "it has no support for this line, perhaps for a keyword argument."
         advice = (
             "A kernel can use integers, its arrays, loops and the accessors. It cannot call a "
             "plain function of your own, so put @njit on that too. Each variable keeps to one type."
@@ -71,23 +81,3 @@ class Wording:
         text = "".join(self.answer.text.split("\n")[line - 1 : line]).strip()[:200]
         where = "This cell" if self.in_cell else self.answer.exercise.file
         return f"\n  {where}, line {line + self.in_cell}\n    {text}"
-
-
-def _what_happened(error: BaseException) -> str:
-    match error:
-        case NotImplementedError():
-            return "This part is not written yet."
-        case SystemExit():
-            return "Your code called exit(). Return from the function instead."
-        case EOFError():
-            return "Your code asked for input, and a check has no keyboard."
-        case TooMuchOutput():
-            return f"Your code was stopped: {error}. Is a print inside an endless loop?"
-        case WouldWaitForever():
-            return f"Deadlock: {error}. Do you hold it while you call code that takes it?"
-        case _:
-            return f"Your code raised {_named(error)}"
-
-
-def _named(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error)[:500]}".removesuffix(": ")

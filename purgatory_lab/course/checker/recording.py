@@ -8,22 +8,25 @@ from types import FrameType
 from typing import Any
 from unittest import mock
 
-from purgatory_lab.course.answer import Answer
+from purgatory_lab.broker import Parts
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.checker.judge import LostRace, Monitor
 from purgatory_lab.course.checker.running import run_check
-from purgatory_lab.course.drafts import MAX_STEPS, Stopped
+from purgatory_lab.failover import History
 from purgatory_lab.races.scheduler import current
+from purgatory_lab.races.step_limit import MAX_STEPS, Stopped
 from purgatory_lab.views.variables import Moment, moment_of
 
 MAX_MOMENTS = 300
 
 
 class Recording(Monitor):
-    """One scenario: the answer's lines as they ran, or the race that it lost."""
+    """One scenario: the answer's lines as they ran, or the race or record that it lost."""
 
     def __init__(self, file: str, wanted: int) -> None:
         self.moments: list[Moment] = []
         self.race: LostRace | None = None
+        self.loss: tuple[History, Parts] | None = None
         self._file, self._wanted = file, wanted
         self._steps, self._recording = 0, False
         self.on_line = lambda frame: self._record(frame, "line", None)
@@ -33,12 +36,16 @@ class Recording(Monitor):
             raise Stopped
         super().begin(scenario, limit_s)
         self._steps, self._recording = 0, self.number == self._wanted
+        sys.settrace(self.trace if self._recording else None)  # the checker saw the others end
 
     def begin_schedule(self) -> None:
         self._steps, self._recording = 0, False
 
     def lost(self, race: LostRace) -> None:
         self.race = race
+
+    def lost_records(self, story: History, parts: Parts) -> None:
+        self.loss = story, parts
 
     def trace(self, frame: FrameType, event: str, arg: object) -> Any:
         self._steps += 1
@@ -69,7 +76,6 @@ def record(answer: Answer, scenario: int) -> Recording:
             mock.patch.object(logging.getLogger("purgatory_lab"), "filters", []),
         ):
             try:
-                sys.settrace(recording.trace)
                 run_check(answer, recording)
             except KeyboardInterrupt:
                 raise
@@ -77,6 +83,6 @@ def record(answer: Answer, scenario: int) -> Recording:
                 pass
             finally:
                 sys.settrace(outer)
-        if recording.race or recording.moments:
+        if recording.race or recording.loss or recording.moments:
             break
     return recording

@@ -18,9 +18,11 @@ class Verdict:
     in_cell: str = ""  # the message with a notebook cell's line numbers, if it has any
     scenario: int | None = None  # the one to debug, counting the loading of the file as 0
     can_run: bool = False  # the file loads, and running it did not end the process
+    is_partial: bool = False  # it passed, but there was no compiler to try it with
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         scenario = None if fields["scenario"] is None else int(fields["scenario"])
         texts = str(fields["message"]), str(fields["in_cell"])
-        return cls(Status(fields["status"]), *texts, scenario, bool(fields["can_run"]))
+        flags = bool(fields["can_run"]), bool(fields["is_partial"])
+        return cls(Status(fields["status"]), *texts, scenario, *flags)

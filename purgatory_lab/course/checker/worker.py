@@ -1,4 +1,5 @@
-"""The process in which one answer is checked. Its arguments are the exercise's name and the file.
+"""The process in which one answer is checked. Its arguments are the module and the name of the
+exercise's check, and the file.
 
 It reports in lines of JSON on its standard output: each scenario that it reaches, and then the
 verdict. If it hangs or dies, the stacks of its threads go to its standard error.
@@ -6,21 +7,23 @@ verdict. If it hangs or dies, the stacks of its threads go to its standard error
 
 import errno
 import faulthandler
+import importlib
 import io
 import json
 import os
 import signal
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from purgatory_lab.course.answer import Answer
-from purgatory_lab.course.assembly import disable_library
-from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.build.answer import Answer
 from purgatory_lab.course.checker.judge import STEP_LIMIT_S, LostRace, Monitor
 from purgatory_lab.course.checker.messages import TooMuchOutput, Wording
-from purgatory_lab.course.checker.running import run_check
+from purgatory_lab.course.checker.running import disable_library, run_check
 from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.exercise import HAS_COMPILER
 
 _MAX_PRINTED = 200_000  # characters, in one scenario
 _SHOWN_CHARACTERS, _SHOWN_LINES = 1000, 12
@@ -40,20 +43,10 @@ class _Output(io.StringIO):
 
 
 class _Watchdog(Monitor):
-    def __init__(self) -> None:
-        self.output = _Output()
+    def __init__(self, report: Callable[..., object]) -> None:
+        self.report, self.output = report, _Output()
         self.first_breakpoint: int | None = None
         self._is_python = True
-        self._reports, self._stacks = (os.fdopen(os.dup(number), "w") for number in (1, 2))
-        for number in (1, 2):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
-        sys.stderr = self._stacks
-        faulthandler.enable(self._stacks)
-        if sys.platform != "win32":
-            faulthandler.register(signal.SIGUSR1, self._stacks)
-
-    def report(self, **news: object) -> None:
-        print(json.dumps(news), file=self._reports, flush=True)
 
     @property
     def to_debug(self) -> int | None:
@@ -81,11 +74,9 @@ class _Watchdog(Monitor):
         self.output.seek(0)
         self.output.truncate()
         self.report(limit_s=limit_s, **news)
-        if sys.platform == "win32":  # it has no signal by which to ask for the stacks
-            faulthandler.dump_traceback_later(limit_s, file=self._stacks)
 
 
-def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
+def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict | None:
     if answer.exercise.is_kernel:
         import purgatory_lab.timers.jit  # noqa: F401 - if numba is broken, the answer is not at fault
     disable_library(answer.exercise)
@@ -96,7 +87,7 @@ def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
     except BaseException as error:
         if isinstance(error, OSError) and error.errno in _MACHINES_FAULTS:
             watchdog.report(mishap=f"{error.strerror}.")
-            os._exit(2)
+            return None
         notes = _breakpoint_note(answer, watchdog)
         if printed := watchdog.output.excerpt():
             notes += f"\n\nIn this scenario, your code printed:\n{printed}"
@@ -106,13 +97,19 @@ def _judge(answer: Answer, watchdog: _Watchdog) -> Verdict:
         )
         return Verdict(Status.FAILED, in_file, in_cell, watchdog.to_debug, watchdog.number > 0)
     message = "Every scenario passed."
-    if judge.raced:
+    if judge.preemptions:
+        often = {1: "once", 2: "at most twice", 3: "once, and in some races twice"}
         message = (
             "Every scenario passed, with the threads in every order that interrupts them "
-            f"{judge.raced}. That is evidence, not proof."
+            f"{often[sum(judge.preemptions)]}. That is evidence, not proof."
         )
-    message += _breakpoint_note(answer, watchdog)
-    return Verdict(Status.PASSED, message, scenario=watchdog.first_breakpoint, can_run=True)
+    if is_partial := answer.exercise.is_kernel and not HAS_COMPILER:
+        message = (
+            "Every scenario passed as plain Python. This verdict is partial: there is no compiler "
+            "here, so only a desktop can tell whether numba compiles it."
+        )
+    message += judge.remark + _breakpoint_note(answer, watchdog)
+    return Verdict(Status.PASSED, message, "", watchdog.first_breakpoint, True, is_partial)
 
 
 def _breakpoint_note(answer: Answer, watchdog: _Watchdog) -> str:
@@ -122,9 +119,27 @@ def _breakpoint_note(answer: Answer, watchdog: _Watchdog) -> str:
     return f"\n\nYour breakpoint() was passed over. Under `{command}`, `c` runs on to it."
 
 
-def main(name: str, file: str) -> None:
-    watchdog = _Watchdog()
-    watchdog.report(verdict=asdict(_judge(Answer(exercises()[name], Path(file)), watchdog)))
+def check(module: str, name: str, file: str, report: Callable[..., object]) -> None:
+    exercise = getattr(importlib.import_module(module), name).exercise
+    if verdict := _judge(Answer(exercise, Path(file)), _Watchdog(report)):
+        report(verdict=asdict(verdict))
+
+
+def main(module: str, name: str, file: str) -> None:
+    reports, stacks = (os.fdopen(os.dup(number), "w") for number in (1, 2))
+    for number in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), number)
+    sys.stderr = stacks
+    faulthandler.enable(stacks)
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, stacks)
+
+    def report(**news: Any) -> None:
+        print(json.dumps(news), file=reports, flush=True)
+        if sys.platform == "win32" and "limit_s" in news:  # it has no signal by which to be asked
+            faulthandler.dump_traceback_later(news["limit_s"], file=stacks)
+
+    check(module, name, file, report)
     os._exit(0)  # whatever threads the answer has left
 
 

@@ -3,7 +3,7 @@
 .purgatory-lab/workspace.json   the format, and a digest of each file that the course put here
 .purgatory-lab/history/         every version of every answer
 .purgatory-lab/hints/           how many hints have been shown
-.purgatory-lab/cache/           verdicts and checked copies: safe to delete
+.purgatory-lab/cache/           verdicts, checked copies and dates of typing: safe to delete
 """
 
 import json
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from purgatory_lab.course.catalogue import exercises
 from purgatory_lab.course.exercise import Exercise, material
-from purgatory_lab.course.errors import CourseError
+from purgatory_lab.course.errors import CourseError, as_course_error
 from purgatory_lab.course.workspace.history import History
-from purgatory_lab.course.source import digest, readable
-from purgatory_lab.course.workspace import lessons
+from purgatory_lab.course.workspace.source import digest, readable
+from purgatory_lab.course.workspace import lessons, notebooks
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
 
 FORMAT = 1
@@ -32,6 +32,15 @@ class Refresh:
     updated: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)  # edited, so left alone
     set_aside: dict[str, str] = field(default_factory=dict)  # a saved notebook, and its new name
+    carried: dict[str, str] = field(default_factory=dict)  # a sentence on each one's answers
+    damaged: list[str] = field(default_factory=list)  # a sentence on each such notebook
+    failed: list[str] = field(default_factory=list)  # and on each file not read, or not written
+
+    def new_lessons(self) -> list[str]:
+        return [
+            f"{name} has a new lesson. {self.carried[name]} Yours is kept as {beside}"
+            for name, beside in self.set_aside.items()
+        ]
 
 
 class Workspace:
@@ -44,7 +53,7 @@ class Workspace:
         self.state = self.root / ".purgatory-lab"
         self.cache = self.state / "cache"
         self._manifest = self.state / "workspace.json"
-        self._shipped()  # refuses a newer format before anything is touched
+        self.shipped()  # refuses a newer format before anything is touched
 
     @classmethod
     def open(cls, given: Path | None = None) -> "Workspace":
@@ -65,49 +74,46 @@ class Workspace:
     def refresh(self) -> Refresh:
         """Add the course's files, and bring those that were never edited up to date. A saved
         notebook makes way for a new lesson, and is kept beside it."""
-        shipped, outcome = self._shipped(), Refresh()
-        files = {
-            source.relative_to(material()).as_posix(): _for_learner(source)
-            for pattern in _SHIPPED
-            for source in sorted(material().glob(pattern))
-        }
-        # These go before the digests, which would make their lessons count as delivered.
-        for name, data in files.items():
-            if name.endswith(".ipynb") and digest(data) not in shipped.get(name, ()):
-                self._renew_lesson(name, data, shipped.get(name, []), outcome)
-        # Digests go in before files, so that a run that is cut short can be run again.
-        for name, data in files.items():
-            shipped[name] = sorted({*shipped.get(name, ()), digest(data)})
-        manifest = {"format": FORMAT, "shipped": shipped}
-        write_atomically(self._manifest, json.dumps(manifest, indent=1).encode())
-        answers = {exercise.file: exercise for exercise in exercises().values()}
-        for name, data in files.items():
-            present = read_if_there(self.root / name)
-            if present == data or name in outcome.set_aside:
-                continue
-            if present is not None and digest(present) not in shipped[name]:
-                outcome.kept.append(name)
-                continue
-            (outcome.added if present is None else outcome.updated).append(name)
-            if name in answers:
-                self.save(answers[name], data)
-            else:
-                write_atomically(self.root / name, data)
+        self._mark_format()
+        shipped, outcome = self.shipped(), Refresh()
+        for source in (path for pattern in _SHIPPED for path in sorted(material().glob(pattern))):
+            name, data = source.relative_to(material()).as_posix(), _for_learner(source)
+            try:
+                with as_course_error():
+                    self._deliver(name, data, shipped.get(name, []), outcome)
+            except notebooks.DamagedNotebook as error:
+                outcome.damaged.append(str(error))
+            except CourseError as error:
+                outcome.failed += {str(error)} - {*outcome.failed}  # a folder is named once
+            else:  # only now, so that a lesson that could not be delivered is tried again
+                shipped[name] = sorted({*shipped.get(name, ()), digest(data)})
+        self._keep_shipped(shipped)
         return outcome
 
-    def _renew_lesson(self, name: str, lesson: bytes, given: list[str], outcome: Refresh) -> None:
+    def _deliver(self, name: str, data: bytes, given: list[str], outcome: Refresh) -> None:
         path = self.root / name
-        saved = read_if_there(path)
-        if saved is None or digest(saved) in given or not lessons.is_outdated(saved, lesson):
+        present = read_if_there(path)
+        if present == data:
             return
-        beside = lessons.place_beside(path, saved)
-        renewed = lessons.with_answers(lesson, saved, self._answer_text, beside.name)
-        write_atomically(beside, saved)
-        write_atomically(path, renewed)
-        outcome.set_aside[name] = beside.relative_to(self.root).as_posix()
+        if present is None or digest(present) in given:
+            if exercise := next((e for e in exercises().values() if e.file == name), None):
+                self.save(exercise, data)
+            else:
+                write_atomically(path, data)
+            (outcome.added if present is None else outcome.updated).append(name)
+            return
+        saved = notebooks.read(present, name) if path.suffix == ".ipynb" else None
+        if saved and digest(data) not in given and lessons.is_outdated(saved, data):
+            beside, outcome.carried[name] = lessons.renew(self, path, data)
+            outcome.set_aside[name] = beside.relative_to(self.root).as_posix()
+        else:
+            outcome.kept.append(name)
 
-    def _answer_text(self, exercise: Exercise) -> str:
-        return readable(self.read(exercise) or exercise.starter.read_bytes())
+    def is_untouched(self, exercise: Exercise, text: str) -> bool:
+        """Whether it holds nothing of the learner's: it is blank, or some release's starter."""
+        if not text.strip() or text == readable(exercise.starter.read_bytes()):
+            return True
+        return digest(text.encode()) in self.shipped().get(exercise.file, ())
 
     def read(self, exercise: Exercise) -> bytes | None:
         return read_if_there(self.root / exercise.file)
@@ -159,8 +165,17 @@ class Workspace:
         if not self._manifest.exists():
             write_atomically(self._manifest, json.dumps({"format": FORMAT}).encode())
 
-    def _shipped(self) -> dict[str, list[str]]:
-        """If the manifest is damaged this is empty, and so every file counts as edited."""
+    def note_shipped(self, name: str, digests: list[str]) -> None:
+        self._keep_shipped(self.shipped() | {name: digests})
+
+    def _keep_shipped(self, shipped: dict[str, list[str]]) -> None:
+        if shipped != self.shipped():
+            manifest = {"format": FORMAT, "shipped": shipped}
+            write_atomically(self._manifest, json.dumps(manifest, indent=1).encode())
+
+    def shipped(self) -> dict[str, list[str]]:
+        """The digests of what the course has put at each path. If the manifest is damaged this is
+        empty, and so every file counts as edited."""
         try:
             manifest = json.loads(read_if_there(self._manifest) or b"{}")
             found_format = manifest.get("format", FORMAT)
@@ -190,4 +205,4 @@ def holds_course(folder: Path) -> bool:
 
 
 def _is_checkout(folder: Path) -> bool:
-    return (folder / "purgatory_lab" / "course" / "catalogue.py").is_file()
+    return (folder / "purgatory_lab" / "course" / "part_of.py").is_file()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from purgatory_lab.course.source import digest
+from purgatory_lab.course.workspace.source import digest
 from purgatory_lab.course.workspace.storage import write_atomically
 
 _FILE_NAME = re.compile(r"(\d+)-[0-9a-f]+\.py")

@@ -9,9 +9,10 @@ from purgatory_lab.oncall.readers import jmx, log_records, prometheus, request_l
 from purgatory_lab.oncall.readers.names import RELEVANT
 from purgatory_lab.oncall.readers.text import Text
 from purgatory_lab.oncall.snapshot import DumpError
-from purgatory_lab.runs.decoding import is_binary
+from purgatory_lab.runs.printable import printable
 
 _INDENTED_REQUESTS = re.compile(r'\A\s*[\[{]\s*\n.*^\s*"requestHeader"', re.DOTALL | re.MULTILINE)
+_PROMTOOL_ERROR = re.compile(r"^query error: (.{1,500})", re.MULTILINE)
 _TELEGRAF = re.compile(r"[\w.]+,")
 _LOOKALIKES = {
     r"\A\s*\Z": "it is empty",
@@ -19,9 +20,15 @@ _LOOKALIKES = {
         "it looks like a web page. Is the address the exporter's /metrics?"
     ),
     r"(?m)^curl: \(\d+\)": "it looks like an error from curl",
-    r'"resultType"|"errorType"': (
-        "it is an answer from Prometheus with none of their series by name. A function such as "
-        "rate() drops the names: run the query in docs/runbook.md"
+    r'"resultType"(?![\s\S]*"metric"\s*:\s*\{\s*")': (
+        "it is an empty answer from Prometheus. No series matches the query in that range of time"
+    ),
+    r'"resultType"(?![\s\S]*"__name__")': (
+        "it is an answer from Prometheus with no names on its series. A function such as rate() "
+        "drops them: run the query in docs/runbook.md"
+    ),
+    r'"resultType"': (
+        "it is an answer from Prometheus with other series. Run the query in docs/runbook.md"
     ),
     r"(?m)^[\w.]+(,[\w.-]+=\S+)* [\w.-]+=\S+ \d{10,19}$": (
         "it looks like Telegraf's line protocol, whose names each site makes up. Read its source "
@@ -68,24 +75,24 @@ def read_dump(stream: BinaryIO, source: str) -> Dump:
         _dispatch(text, collector)
         dump = collector.finish()
         dump.damage += text.damage
-        if not dump.snapshots:
-            raise DumpError(
-                f"no Kafka request metrics: {' '.join(dump.damage) or _resemblance(text.head)}"
-            )
+        if not any(snapshot.values for snapshot in dump.snapshots):
+            gaps = (gap.text for each in dump.gaps.values() for gap in each)
+            cause = " ".join(dump.damage) or dump.partial or next(gaps, "")
+            raise DumpError(f"no Kafka request metrics: {cause or _resemblance(text.head)}")
     except DumpError as error:
-        raise DumpError(f"{source}: {error}") from None
+        raise DumpError(printable(f"{source}: {error}")) from None
     return dump
 
 
 def _dispatch(text: Text, collector: Collector) -> None:
     head, lines = text.head, text.lines()
-    if is_binary(head):
-        raise DumpError("it is not text. If it is a zip archive or the like, unpack it first.")
+    if failed := _PROMTOOL_ERROR.search(head):
+        raise DumpError(f'Prometheus answered with an error: "{failed[1]}".')
     if _INDENTED_REQUESTS.match(head):
         request_log.read(log_records.in_documents(text.documents()), collector)
     elif jmx.JOLOKIA.search(head) and not log_records.CLUE.search(head):
         jmx.read_jolokia(text.documents(), collector)
-    elif prometheus.API.search(head):
+    elif prometheus.API.search(head) and not log_records.CLUE.search(head):
         prometheus.read_api(text.documents(), collector)
     else:
         for line in lines:  # until one that only one format has: prompts and banners go by

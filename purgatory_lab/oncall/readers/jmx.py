@@ -7,14 +7,15 @@ from typing import Any
 
 from purgatory_lab.oncall.collector import Collector
 from purgatory_lab.oncall.readers.text import Line
+from purgatory_lab.oncall.series import Series
 from purgatory_lab.oncall.snapshot import (
     MBEANS,
     DumpError,
-    Key,
     key_for,
     mbean_properties,
     parse_number,
 )
+from purgatory_lab.oncall.timeline import moment_of
 
 JMX_TOOL = re.compile(r'"?time"?(?:[,;\t]"?[\w.]+:[\w-]+=|[=,;\t]"?\d{13})|"?kafka\.[\w.]+:\w+=')
 JMXTERM = re.compile(
@@ -24,15 +25,16 @@ JOLOKIA = re.compile(r'"request"\s*:\s*\{[^{}]{0,2000}"mbean"|"kafka\.\w+:[^"\n]
 
 _RELEVANT = re.compile(rf"type=(?:{'|'.join(MBEANS)})\b")
 _ONE_VALUE = re.compile(r'"?(kafka\.\w+:.{1,500}):(\w+)"?(?:=|\t|[,;]"?)([^"]*)("?)')
+_CUT_SHORT = re.compile(r"\[(Object|Depth) limit")
 _TIME = re.compile(r'"?time"?[=,;\t]"?(\d+)"?[,;\t]*')
 
 
 def read_jmx_tool(lines: Iterable[Line], collector: Collector) -> None:
-    columns: list[tuple[Key | None, str]] = []
+    columns: list[Series | None] = []
     separator = ","
     for line in lines:
         if time := _TIME.fullmatch(line.text):
-            collector.note_time(time[1])
+            collector.note_time(moment_of(time[1]))
         elif JMX_TOOL.match(line.text) and line.text.lstrip('"').startswith("time"):
             # JmxTool does not escape the quotes in a name, so this line is no CSV.
             separator = line.text.lstrip('"')[4:].lstrip('"')[0]
@@ -45,7 +47,7 @@ def read_jmx_tool(lines: Iterable[Line], collector: Collector) -> None:
         ):
             if not line.ended and not found[4]:
                 collector.doubt_last_line()
-            _add(collector, *_column(found[1], found[2]), found[3], line)
+            _add(collector, _column(found[1], found[2]), found[3], line)
         elif line.text.lstrip('"').startswith("kafka.") and (not line.ended or _matters(line.text)):
             collector.skip(line.number, line.ended)
 
@@ -60,16 +62,17 @@ def read_jmxterm(lines: Iterable[Line], collector: Collector) -> None:
         if named := JMXTERM.search(line.text):
             mbean = named[1]
         elif found := re.fullmatch(r"(?:\$>)?(\w+) = (.*);", line.text):
-            _add(collector, *_column(mbean, found[1]), found[2], line)
+            _add(collector, _column(mbean, found[1]), found[2], line)
 
 
-def _column(mbean: str, attribute: str) -> tuple[Key | None, str]:
+def _column(mbean: str, attribute: str) -> Series | None:
     properties = mbean_properties(mbean)
-    return key_for(properties, attribute), properties.get("version", "")
+    key = key_for(properties, attribute)
+    return key and Series(key, properties.get("version", ""))
 
 
 def _add_row(
-    collector: Collector, columns: list[tuple[Key | None, str]], line: Line, separator: str
+    collector: Collector, columns: list[Series | None], line: Line, separator: str
 ) -> None:
     try:
         # Java writes a list or a map with ", " inside it, and JmxTool does not quote that.
@@ -93,15 +96,15 @@ def _add_row(
     if len(cells) < len(columns):
         collector.skip(line.number, line.ended)
         return
-    collector.note_time(time, starts_a_sample=True)
-    for (key, version), cell in zip(columns, cells, strict=False):
-        _add(collector, key, version, cell, line)
+    collector.note_time(moment_of(time), starts_a_sample=True)
+    for series, cell in zip(columns, cells, strict=False):
+        _add(collector, series, cell, line)
 
 
-def _add(collector: Collector, key: Key | None, version: str, text: str, line: Line) -> None:
+def _add(collector: Collector, series: Series | None, text: str, line: Line) -> None:
     try:
-        if key:
-            collector.add(key, parse_number(text.strip()), version=version)
+        if series:
+            collector.add(series, parse_number(text.strip()))
     except DumpError as error:
         raise DumpError(f"line {line.number:,}: {error}") from None
     except ValueError:
@@ -114,11 +117,13 @@ def read_jolokia(responses: Iterable[Any], collector: Collector) -> None:
         if response.get("status", 200) not in (200, "200"):
             failures += 1
             continue
-        collector.note_time(str(response.get("timestamp", "")))
+        collector.note_time(moment_of(str(response.get("timestamp", ""))))
         for mbean, attribute, value in _attributes(response):
-            key, version = _column(mbean, attribute)
-            if key and isinstance(value, float):
-                collector.add(key, value, version=version)
+            series = _column(mbean, attribute)
+            if series and (isinstance(value, float) or str(value).isdecimal()):
+                collector.add(series, float(value))
+            elif isinstance(value, str) and (series or _CUT_SHORT.match(value)):
+                collector.dump.partial = f'Jolokia\'s answer is partial: it says "{value[:200]}".'
     if failures:
         collector.dump.damage.append(f"Reads that Jolokia answered with an error: {failures:,}.")
 

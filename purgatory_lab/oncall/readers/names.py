@@ -7,13 +7,23 @@ Exporters' rules put the same parts in different places: in the name, in labels,
     Confluent   kafka_network_requestmetrics_errorspersec{…}, which is the Count
     Bitnami     kafka_server_delayedoperationpurgatory_purgatorysize_produce_value
     cp-helm     cp_kafka_network_requestmetrics_requestspersec_produce, the OneMinuteRate
+    home-made   kafka_network_requestmetrics_remotetimems{request="Produce",stat="99thPercentile"}
 """
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from purgatory_lab.oncall.snapshot import MBEANS, STATS, Key, is_gauge, key_for, mbean_properties
+from purgatory_lab.oncall.series import Series
+from purgatory_lab.oncall.snapshot import (
+    BROKER,
+    FAILED_SCRAPE,
+    MBEANS,
+    STATS,
+    Key,
+    is_gauge,
+    key_for,
+    mbean_properties,
+)
 
 # OpenTelemetry's names, less "kafka" and their units: MBean type, name and attribute.
 # {type} stands for the label of that name.
@@ -33,11 +43,17 @@ _OTEL = {
 _UNITS = "(?:_(?:total|milliseconds|ms|bytes|requests?|partitions?))*"
 _MBEAN = rf"(\w*?)kafka_(?:network_|server_|controller_)?({'|'.join(MBEANS)})_(\w+)"
 _OF_OTEL = rf"\w*?kafka_({'|'.join(_OTEL)}){_UNITS}\b"
+_OF_SCRAPES = r'up[{"]|jmx_scrape_error\b'
 RELEVANT = re.compile(
-    r'(?:\{(?:__name__=)?")?' + f"(?:{_MBEAN}|{_OF_OTEL.replace('_', '[_.]')})", re.IGNORECASE
+    r'(?:\{(?:[^\n]*?__name__=)?")?'
+    f"(?:{_MBEAN}|{_OF_OTEL.replace('_', '[_.]')}|{_OF_SCRAPES})",
+    re.IGNORECASE,
 )
 
 _IN_NAMES = ("fetchertype", "delayedoperation", "request", "version", "topic")
+_PROPERTIES = (*_IN_NAMES, "name", "error")
+_UNUSED_STATS = ("stddev", "sum", "fiveminuterate", "fifteenminuterate")
+_RANK = re.compile(r"p(50|75|9[\d.]+)|(50|75|9[\d.]+)th")
 _SUFFIXES = {"total": "count", "percent": "meanrate"}
 # Labels that Prometheus or a collector adds, in a file that holds several brokers.
 _IDENTITY = (
@@ -46,29 +62,32 @@ _IDENTITY = (
 )
 
 
-class Series(NamedTuple):
-    key: Key
-    broker: str
-    version: str
-
-
 def series_for(name: str, given: Mapping[str, str]) -> Series | None:
-    labels = {label.lower(): str(value) for label, value in given.items()}
+    """Each step takes the labels that it understands. The series keeps the rest."""
+    labels = {
+        label.lower().replace(".", "_"): str(value) for label, value in given.items() if value != ""
+    }
     # A greedy pattern leaves the rest of the MBean's name in a label: "Produce, error=NONE".
     if ", " in (request := labels.get("request", "")):
         labels |= mbean_properties(f":request={request}")
-    name = name.lower().replace(".", "_")
-    properties, attribute = _of_mbean(name, labels) or _of_otel(name, labels) or ({}, "")
-    key = key_for(properties, attribute)
-    broker = " ".join(labels[label] for label in _IDENTITY if label in labels)
-    return key and Series(key, broker, properties.get("version", ""))
+    broker = " ".join(labels.pop(label) for label in _IDENTITY if label in labels)
+    plain = name.lower().replace(".", "_")
+    if plain in FAILED_SCRAPE:
+        return Series(Key(plain, BROKER, "value"), broker=broker)
+    properties, attribute = _of_mbean(plain, labels) or _of_otel(plain, labels) or ({}, "")
+    key, version = key_for(properties, attribute or "count"), properties.get("version", "")
+    return key and Series(key, version, broker, name, tuple(sorted(labels.items())), not attribute)
 
 
 def _of_mbean(name: str, labels: dict[str, str]) -> tuple[dict[str, str], str] | None:
+    """Its properties, and its attribute if anything says which."""
     if not (found := re.fullmatch(_MBEAN, name, re.IGNORECASE)):
         return None
     prefix, kind, words = found[1], found[2], found[3].removeprefix("total_").split("_")
-    properties = {"name": "" if "name" in labels else words.pop(0)} | labels | {"type": kind}
+    properties = {"name": "" if "name" in labels else words.pop(0), "type": kind}
+    properties |= {label: labels.pop(label) for label in _PROPERTIES if label in labels}
+    if labels.get("type", "").lower() == kind:
+        del labels["type"]
     stats = []
     while words:
         word = words.pop(0)
@@ -81,25 +100,33 @@ def _of_mbean(name: str, labels: dict[str, str]) -> tuple[dict[str, str], str] |
             if not is_kind or {"request", "delayedoperation"} & properties.keys():
                 return None  # such as the FiveMinuteRate
             properties["request"] = properties["delayedoperation"] = word
-    if quantile := labels.get("quantile"):
-        digits = quantile.replace(",", ".").removeprefix("0.").rstrip("0").ljust(2, "0")
-        stats = [f"{digits}thpercentile"]
     if found[3] == "requesthandleravgidlepercent_total":  # Confluent's; a count is too large
         stats = ["oneminuterate"]
-    bare = "oneminuterate" if prefix == "cp_" else "count"
+    for label, value in list(labels.items()):
+        if stat := _statistic(label, value.lower()):
+            stats = [stat]
+            del labels[label]
+    bare = "oneminuterate" if prefix == "cp_" else ""
     if is_gauge(kind, properties["name"]) and not (prefix == "cp_" and "handlerpool" in kind):
         bare = "value"
     return properties, [*stats, bare][0]
 
 
+def _statistic(label: str, value: str) -> str | None:
+    """The attribute that a label's value names, whatever the label is called."""
+    if value in STATS or value in _UNUSED_STATS:
+        return value
+    if label in ("quantile", "percentile") or _RANK.fullmatch(value):
+        digits = re.sub(r"^0[.,]|\D", "", value).rstrip("0").ljust(2, "0")
+        return f"{digits}thpercentile"
+    return None
+
+
 def _of_otel(name: str, labels: dict[str, str]) -> tuple[dict[str, str], str] | None:
     for pattern, mbean in _OTEL.items():
         if re.fullmatch(rf"\w*?kafka_{pattern}{_UNITS}", name):
-            of = re.sub(
-                "[^A-Za-z]",
-                "",
-                labels.get("type") or labels.get("direction") or labels.get("state", ""),
-            )
+            said = [labels.pop(label, "") for label in ("type", "direction", "state")]
+            of = re.sub("[^A-Za-z]", "", next(filter(None, said), ""))
             kind, metric, attribute = mbean.format(type=of).split()
             return {"type": kind, "name": metric, "request": of, "delayedoperation": of}, attribute
     return None

@@ -10,13 +10,17 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 from purgatory_lab.oncall.snapshot import DumpError
-from purgatory_lab.runs.decoding import decoded
+from purgatory_lab.runs.decoding import decoded, is_binary, is_wide
 
 MAX_BYTES = 1024**3
 MAX_LINES = 10_000_000
 MAX_LINE_CHARS = 16 * 1024**2  # also the most that is held as one JSON document
 
 _CHUNK_BYTES = 256 * 1024
+_NOT_TEXT = (
+    "it is not text in UTF-8, or in UTF-16 with a byte-order mark. Save it as UTF-8. "
+    "If it is a zip archive or the like, unpack it first."
+)
 _DOCUMENT_START = re.compile(r'\{\s*"')
 
 
@@ -31,6 +35,8 @@ class Text:
         self.damage: list[str] = []
         self._pieces = self._with_plain_newlines(decoded(self._unpack(stream)))
         self.head = next(self._pieces, "")
+        if is_binary(self.head):
+            raise DumpError(_NOT_TEXT)
 
     def lines(self) -> Iterator[Line]:
         count, rest = 0, ""
@@ -54,7 +60,10 @@ class Text:
         for piece in itertools.chain([self.head], self._pieces):
             text += piece
             if len(text) > MAX_LINE_CHARS:
-                raise DumpError(f"it is over the limit of {MAX_LINE_CHARS:,} characters of JSON.")
+                raise DumpError(
+                    f"it is over the limit of {MAX_LINE_CHARS:,} characters of JSON. If it is "
+                    "from Prometheus, use a longer step."
+                )
         return text
 
     def _unpack(self, stream: BinaryIO) -> Iterator[bytes]:
@@ -81,7 +90,10 @@ class Text:
     @staticmethod
     def _with_plain_newlines(pieces: Iterator[str]) -> Iterator[str]:
         newlines = io.IncrementalNewlineDecoder(None, True)
-        yield from map(newlines.decode, pieces)
+        for piece in pieces:
+            if is_wide(piece):
+                raise DumpError(_NOT_TEXT)
+            yield newlines.decode(piece)
         yield newlines.decode("", True)
 
     def documents(self) -> Iterator[Any]:

@@ -69,6 +69,8 @@ class Film:
     buttons: list[Button] = field(default_factory=list)
     hidden: tuple[str, ...] = ()  # controls that do not apply yet
     scrubs: bool = True
+    problem: str = ""  # why it goes no further
+    remarks: list[str] = field(default_factory=list)  # to be read before the picture
 
     def put(self, name: str, sprite: Sprite | None) -> None:
         """Place a sprite, or remove it, from the frame that the next `cut` ends."""
@@ -105,6 +107,10 @@ class Film:
     def says(self) -> str:
         return self.frames[self.poster].says if self.frames else ""
 
+    @property
+    def notices(self) -> list[str]:
+        return [f"The picture stops here. {self.problem}"] * bool(self.problem) + self.remarks
+
     def as_data(self) -> dict[str, Any]:
         """What player.js reads. A look that comes again is sent once."""
         looks: dict[Look, int] = {}
@@ -122,6 +128,7 @@ class Film:
         ]
         return vars(self) | {
             "width": WIDTH,
+            "notice": "\n".join(self.notices),
             "backdrop": markup(self.backdrop),
             "tracks": tracks,
             "looks": [*map(markup, looks)],
@@ -131,7 +138,7 @@ class Film:
 
     def page(self) -> tuple[list[Sprite], float]:
         """The poster with its title and captions, on white, and the height of it all."""
-        above = _lines([self.title], 0, bold=True)
+        above = _lines([self.title, *"\n".join(self.notices).split("\n")], 0, bold=True)
         top = 19 * len(above) + 8
         rows = [f"{name}: {value}" for name, value in self.table.items()]
         below = _lines([self.says, "; ".join(rows), self.caption], top + self.height + 4)

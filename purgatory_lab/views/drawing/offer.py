@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from purgatory_lab.races.mishaps import named
 from purgatory_lab.views.drawing.film import Button, Film
 from purgatory_lab.views.drawing.player import Bundle, Player, Shown
 
 
 class Offer(Shown):
-    """If `action` gives None, the button stays."""
-
-    def __init__(self, label: str, action: Callable[[], Player | None]) -> None:
+    def __init__(self, label: str, action: Callable[[], Player]) -> None:
         self.label, self._action = label, action
         self.player = self._button = Player(lambda: Film("", label, 0, buttons=[Button(label)]))
 
@@ -18,8 +17,10 @@ class Offer(Shown):
         if self.player is not self._button:
             self.player.receive(message)
             return
-        with self._button.reporting():
-            self.player = self._action() or self._button
+        try:
+            self.player = self._action()
+        except Exception as error:  # JupyterLab would hide it in its log
+            self._button.film.remarks = [f"That could not be done. {named(error)}"]
 
     def as_data(self) -> dict[str, Any]:
         return self.player.as_data()

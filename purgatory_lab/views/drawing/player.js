@@ -7,6 +7,7 @@ const REST_MS = 150;
 const PATIENCE_MS = 2500;
 const WHAT_TO_RUN = "Choose Run > Run All Cells.";
 const NO_KERNEL = `These controls have no kernel behind them. ${WHAT_TO_RUN}`;
+const ARROWS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const NO_ANSWER = `Waiting for the kernel. If no cell is running, it has stopped. ${WHAT_TO_RUN}`;
 
 function make(tag, attributes = {}, ...children) {
@@ -36,6 +37,7 @@ class Stage {
     this.backdrop = make("g");
     this.svg = make("svg", { class: "pl-svg", role: "group" }, this.backdrop);
     this.node = make("div", { class: "pl-stage" }, this.svg);
+    this.more = make("div", { class: "pl-more", hidden: "" }, "← Scroll sideways to see it all →");
     this.note = make("div", { class: "pl-note" });
     const nameAt = (event) => event.target.closest("[data-note]")?.dataset.note ?? null;
     const choose = (event) => {
@@ -46,6 +48,7 @@ class Stage {
     };
     this.svg.onclick = choose;
     this.svg.onkeydown = (event) => {
+      if (event.key in ARROWS && this.step(nameAt(event), ARROWS[event.key])) event.preventDefault();
       if (!["Enter", " "].includes(event.key) || event.shiftKey || !nameAt(event)) return;
       event.preventDefault();
       choose(event);
@@ -53,11 +56,36 @@ class Stage {
     for (const type of ["pointerover", "focusin"]) {
       this.svg.addEventListener(type, (event) => this.explain(nameAt(event) ?? this.chosen));
     }
+    this.svg.addEventListener("focusin", ({ target }) => {
+      if (target !== this.svg || !target.matches(":focus-visible")) return;
+      write(this.note, "The arrow keys go from one thing in the picture to the next. Enter picks it.");
+    });
     this.svg.onpointerleave = () => this.explain(this.chosen);
     new ResizeObserver(() => {
-      if (this.node.scrollWidth > this.node.clientWidth + 1) this.node.tabIndex = 0;
-      else this.node.removeAttribute("tabindex");
+      this.more.hidden = this.node.scrollWidth <= this.node.clientWidth + 1;
+      if (this.more.hidden) this.node.removeAttribute("tabindex");
+      else this.node.tabIndex = 0;
     }).observe(this.node);
+  }
+
+  // The picture is one stop for Tab. Inside it, go row by row, as things are seen.
+  step(from, by) {
+    const places = new Map();
+    for (const node of this.svg.querySelectorAll("[data-note]")) {
+      const { x, y, width, height } = node.getBoundingClientRect();
+      const { note } = node.dataset;
+      if (width + height && this.noteOn(note) && !places.has(note)) {
+        places.set(note, { node, x, row: Math.round((y + height / 2) / 4) });
+      }
+    }
+    const seen = [...places.values()].sort((a, b) => a.row - b.row || a.x - b.x);
+    const at = seen.indexOf(places.get(from));
+    const next = seen.at(at < 0 ? Math.min(by, 0) : (at + by) % seen.length)?.node;
+    if (!next) return false;
+    const marks = { role: "button", tabindex: -1, "aria-label": this.noteOn(next.dataset.note) };
+    for (const each of Object.entries(marks)) next.setAttribute(...each);
+    next.focus();
+    return true;
   }
 
   load(film) {
@@ -84,16 +112,14 @@ class Stage {
         sprite.node.innerHTML = sprite.look = this.film.looks[look];
       }
       sprite.note = note;
-      if (this.noteOn(name)) {
-        const marks = { "data-note": name, role: "button", tabindex: 0 };
-        for (const each of Object.entries(marks)) sprite.node.setAttribute(...each);
-        sprite.node.setAttribute("aria-label", this.noteOn(name));
-      }
+      if (this.noteOn(name)) sprite.node.dataset.note = name;
     }
     for (const name of gone) {
       this.sprites.get(name).node.remove();
       this.sprites.delete(name);
     }
+    if (this.svg.querySelector("[data-note]")) this.svg.tabIndex = 0;
+    else this.svg.removeAttribute("tabindex");
     this.explain(this.chosen);
   }
 
@@ -278,7 +304,7 @@ function renderFilm(root, model) {
     const sameTime = () => film.frames.findLastIndex((frame) => frame[0] <= atMs);
     transport.frames = film.frames;
     const from = cause?.poll ? sameTime() : cause?.press && before.length ? before.length - 1 : last;
-    if (from < last && film.scrubs && !prefersStillness()) {
+    if (from < last && film.scrubs && !film.problem && !prefersStillness()) {
       transport.at = from;
       transport.play(cause.poll ? POLL_MS : undefined);
     } else if (cause?.places && film.poster !== last) {
@@ -307,7 +333,7 @@ function renderFilm(root, model) {
     for (const input of panel.querySelectorAll("input, select, button")) input.disabled = !connected;
     showButtons(film.buttons);
     const isDead = !connected && panel.children.length + film.buttons.length > 0;
-    write(notice, isDead ? NO_KERNEL : shown.problem);
+    write(notice, [isDead && NO_KERNEL, film.notice].filter(Boolean).join("\n"));
     write(title, film.title);
     write(caption, film.caption);
     const row = ([name, value]) => make("div", {}, name, make("b", {}, value));
@@ -316,7 +342,7 @@ function renderFilm(root, model) {
     transport.node.hidden = !film.scrubs || !film.frames.length;
     stage.load(film);
     glimpses = shown.glimpses;
-    if (cause?.at_ms === undefined) {
+    if (cause?.at_ms === undefined || film.problem) {
       moveTo(film, cause);
     } else {
       transport.show(film.poster, film.frames[film.poster][1]);
@@ -326,7 +352,7 @@ function renderFilm(root, model) {
   }
 
   caption.setAttribute("aria-live", "polite");
-  root.append(title, notice, panel, buttons, stage.node, table, transport.node, says);
+  root.append(title, notice, panel, buttons, stage.node, stage.more, table, transport.node, says);
   root.append(stage.note, caption);
   model.on("change:shown", update);
   update();
@@ -338,18 +364,70 @@ function renderFilm(root, model) {
   });
 }
 
-// ipywidgets knows when a model has lost its kernel, but anywidget does not pass that on.
+// ipywidgets' own model. It knows when it has lost its kernel, but anywidget does not pass that on.
+const ownModel = async (model) => model.widget_manager?.get_model(model.get("own_id"));
+
 async function watchConnection(model, onChange) {
-  const own = await model.widget_manager?.get_model(model.get("own_id"));
+  const own = await ownModel(model);
   own?.on("comm_live_update", () => onChange(own.comm_live));
   onChange(own?.comm_live ?? true);
 }
 
+// What outlasts a kernel, for as long as its notebook is open: the pictures, and the guesses.
+// JupyterLab saves only widgets that have a kernel. Ours need none to be shown, so add them.
+function keptBy(manager) {
+  if (manager.purgatoryLab) return manager.purgatoryLab;
+  const kept = (manager.purgatoryLab = { models: new Set(), guesses: new Map() });
+  const liveState = manager.get_state_sync?.bind(manager);
+  manager.get_state_sync = (options) => {
+    const saved = liveState(options);
+    for (const own of kept.models) {
+      const state = own.serialize(own.get_state(true));
+      delete state.layout;
+      saved.state[own.model_id] ??= {
+        model_name: own.name,
+        model_module: own.module,
+        model_module_version: own.get("_model_module_version"),
+        state,
+      };
+    }
+    return saved;
+  };
+  return kept;
+}
+
+async function keepWhenSaved(model) {
+  const own = await ownModel(model);
+  if (!own) return;
+  const { models } = keptBy(own.widget_manager);
+  models.add(own);
+  own.once("destroy", () => models.delete(own));
+}
+
+// Whose code runs. An editor may have changed an answer while this window was not looking.
+function renderCredit(root, model) {
+  const [past, words] = [make("div", { hidden: "" }, "When this cell last ran:"), make("div")];
+  const update = () => (words.innerHTML = JSON.parse(model.get("shown")).html);
+  const ask = () => root.isConnected && past.hidden && model.send({});
+  root.classList.add("pl-credit");
+  root.append(past, words);
+  model.on("change:shown", update);
+  update();
+  addEventListener("focus", ask);
+  watchConnection(model, (isLive) => {
+    past.hidden = isLive;
+    if (isLive && model.get("own_id")) model.send({});
+  });
+  return () => removeEventListener("focus", ask);
+}
+
 // The result stays out of the page until there is a guess, or a skip.
-function renderPrediction(root, model, { what, result, unit, because, guess }) {
+function renderPrediction(root, model, { what, result, unit, because }) {
   const line = make("div", { class: "pl-row" });
   const outcome = make("div", { "aria-live": "polite", tabindex: -1 });
   let connected = false;
+  let remember = () => {};
+  const key = `${model.get("cell_id")} ${what}`;
   watchConnection(model, (isLive) => (connected = isLive));
 
   function reveal(said) {
@@ -361,9 +439,14 @@ function renderPrediction(root, model, { what, result, unit, because, guess }) {
 
   function settle(said) {
     reveal(said);
-    outcome.focus({ preventScroll: true });
+    remember(said);
     model.set("guess", said);
     if (connected) model.save_changes();
+  }
+
+  function answer(said) {
+    settle(said);
+    outcome.focus({ preventScroll: true });
   }
 
   function check() {
@@ -371,7 +454,7 @@ function renderPrediction(root, model, { what, result, unit, because, guess }) {
     const digits = /^[1-9]\d{0,2}([,_\s]\d{3})+(\.\d+)?$/.test(typed)
       ? typed.replace(/[,_\s]/g, "")
       : typed;
-    if (/^(\d+\.?\d*|\.\d+)(e\d)?$/i.test(digits)) settle(Number(digits).toLocaleString("en"));
+    if (/^(\d+\.?\d*|\.\d+)(e\d)?$/i.test(digits)) answer(Number(digits).toLocaleString("en"));
     else write(outcome, "Type one number, such as 250, 1,500 or 0.5.");
   }
 
@@ -381,15 +464,30 @@ function renderPrediction(root, model, { what, result, unit, because, guess }) {
     autocomplete: "off",
     placeholder: "your guess",
     "aria-label": `Your guess: ${what} how many ${unit}?`,
-    onkeydown: (event) => event.key === "Enter" && !event.shiftKey && check(),
+    onkeydown: (event) => {
+      if (event.key !== "Enter" || !input.value.trim()) return;
+      event.preventDefault(); // or Shift+Enter would run the cell, and the guess would be gone
+      event.stopPropagation();
+      check();
+    },
   });
   const button = (label, more) => make("button", { type: "button", ...more }, label);
   line.append(make("span", {}, what), input, make("span", {}, `${unit}.`));
   line.append(button("Check", { class: "pl-main", onclick: check }));
-  line.append(button("Skip", { onclick: () => settle("skipped") }));
+  line.append(button("Skip", { onclick: () => answer("skipped") }));
   root.classList.add("pl-prediction");
   root.append(line, outcome);
-  if (guess ?? model.get("guess")) reveal(guess ?? model.get("guess"));
+  if (model.get("guess")) reveal(model.get("guess"));
+  ownModel(model).then((own) => {
+    if (!own) return;
+    const { guesses } = keptBy(own.widget_manager);
+    remember = (said) => {
+      guesses.set(key, said);
+      own.widget_manager.setDirty?.();
+    };
+    if (model.get("guess")) guesses.set(key, model.get("guess"));
+    else if (guesses.has(key)) settle(guesses.get(key));
+  });
 }
 
 // Chapter 10's box. The old verdict goes as soon as there is something new to explain.
@@ -463,6 +561,8 @@ function render({ model, el }) {
     if (!isThePages && event.key !== "Escape") event.stopPropagation();
   };
   const shown = JSON.parse(model.get("shown"));
+  keepWhenSaved(model);
+  if (shown.kind === "credit") return renderCredit(root, model);
   if (shown.kind === "prediction") renderPrediction(root, model, shown);
   else if (shown.kind === "box") renderBox(root, model, shown);
   else renderFilm(root, model);

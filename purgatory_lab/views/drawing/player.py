@@ -1,17 +1,18 @@
 """Joins controls to a function that draws a film."""
 
-import contextlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from purgatory_lab.views.drawing.attempt import attempted
 from purgatory_lab.views.drawing.export import save
-from purgatory_lab.views.drawing.film import Film
+from purgatory_lab.views.drawing.film import Button, Film
 
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 UNDO, START_AGAIN = "Undo", "Start again"
+MOST_PRESSES = 40  # each press does all the earlier ones again
 
 Bundle = dict[str, Any]
 
@@ -19,7 +20,8 @@ Bundle = dict[str, Any]
 class Shown:
     """What a cell can end on. JupyterLab gets the widget, and any other reader the still."""
 
-    _widget: Any = None
+    _screens: Sequence[Any] = ()
+    _serial = 0
 
     def as_data(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -30,26 +32,28 @@ class Shown:
     def receive(self, message: Mapping[str, Any]) -> None:
         """Act on what the browser has sent."""
 
-    @property
-    def widget(self) -> Any:
-        if self._widget is None:
-            from purgatory_lab.views.drawing.widget import Screen
+    def refresh(self) -> bool:
+        """Bring the page up to date. False if this is no longer on it."""
+        self._screens = [screen for screen in self._screens if screen.comm]
+        for screen in self._screens:
+            screen.shown = self._as_json()
+        return bool(self._screens)
 
-            self._widget, self._serial = Screen(shown=self._as_json(0)), 0
-            self._widget.own_id = self._widget.model_id
-            self._widget.on_msg(self._on_message)
-        return self._widget
-
-    def _as_json(self, serial: int) -> str:
-        return json.dumps(self.as_data() | {"serial": serial}, separators=(",", ":"))
+    def _as_json(self) -> str:
+        return json.dumps(self.as_data() | {"serial": self._serial}, separators=(",", ":"))
 
     def _on_message(self, _: object, message: Mapping[str, Any], buffers: object) -> None:
         self.receive(message)
         self._serial += 1  # so that the browser hears, even if nothing has changed
-        self._widget.shown = self._as_json(self._serial)
+        self.refresh()
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
-        return self.still() | {WIDGET_TYPE: self.widget._repr_mimebundle_()[0][WIDGET_TYPE]}
+        from purgatory_lab.views.drawing.widget import new_screen
+
+        screen = new_screen(self._as_json())
+        screen.on_msg(self._on_message)
+        self._screens = [*self._screens, screen]
+        return self.still() | {WIDGET_TYPE: screen._repr_mimebundle_()[0][WIDGET_TYPE]}
 
 
 @dataclass
@@ -107,16 +111,24 @@ class Player(Shown):
         self.controls = dict(controls or {})
         self.tour, self.polls, self.glimpses = tour, polls, glimpses
         self.presses: list[str] = []
-        self.problem = ""
         self._draw, self._still_after = draw, still_after
-        self.film = self.drawn(self.presses, self.values)
+        self.film = Film("", "", 0)
+        self.set()
 
     @property
     def values(self) -> dict[str, Any]:
         return {name: control.value for name, control in self.controls.items()}
 
     def drawn(self, presses: Sequence[str], values: Mapping[str, Any]) -> Film:
-        return self._draw(**values) if self.tour is None else self._draw(presses, **values)
+        given = () if self.tour is None else (presses,)
+        film = attempted(lambda: self._draw(*given, **values), is_live=self.polls)
+        if film.problem and self.tour is not None:
+            own = [Button(n, False) for n, _ in self.film.buttons if n not in (UNDO, START_AGAIN)]
+            film.buttons = [*own, Button(UNDO, bool(presses)), Button(START_AGAIN, bool(presses))]
+        elif len(presses) >= MOST_PRESSES and UNDO in dict(film.buttons):
+            film.buttons = [Button(n, n in (UNDO, START_AGAIN)) for n, _ in film.buttons]
+            film.remarks.append(f"This picture holds {MOST_PRESSES} presses. Undo, or start again.")
+        return film
 
     def set(self, at_ms: float | None = None, **values: Any) -> Film:
         moment = {} if at_ms is None else {"at_ms": at_ms}
@@ -134,23 +146,12 @@ class Player(Shown):
         return self.film
 
     def receive(self, message: Mapping[str, Any]) -> None:
-        with self.reporting():
-            if "press" in message:
-                self.press(message["press"])
-            else:
-                places = message.get("places", {}).items()
-                values = {name: self.controls[name].options[at] for name, at in places}
-                self.set(message.get("at_ms"), **values)
-
-    @contextlib.contextmanager
-    def reporting(self) -> Iterator[None]:
-        self.problem = ""
-        try:
-            yield
-        except Exception as error:  # JupyterLab would hide it in its log
-            self.problem = (
-                f"That run failed, so this is still the one before. {type(error).__name__}: {error}"
-            )
+        if "press" not in message:
+            places = message.get("places", {}).items()
+            values = {name: self.controls[name].options[at] for name, at in places}
+            self.set(message.get("at_ms"), **values)
+        elif Button(message["press"]) in self.film.buttons:  # a double click can outlive its button
+            self.press(message["press"])
 
     def as_data(self) -> dict[str, Any]:
         return {
@@ -159,12 +160,12 @@ class Player(Shown):
             "controls": [control.as_data(name) for name, control in self.controls.items()],
             "polls": self.polls,
             "glimpses": self.glimpses,
-            "problem": self.problem,
         }
 
     def still(self) -> Bundle:
         film = self.drawn(self.tour[: self._still_after], self.values) if self.tour else self.film
-        return {"image/svg+xml": film.still(), "text/plain": f"{film.title}. {film.alt}"}
+        words = "\n".join([f"{film.title}. {film.alt}", *film.notices])
+        return {"image/svg+xml": film.still(), "text/plain": words}
 
     def save(self, path: Path | str) -> None:
         save(self.film, Path(path))

@@ -1,4 +1,4 @@
-"""A small machine to head a chapter: what is built, what comes now, and what is left."""
+"""A small machine to head a chapter: what came before, what comes now, and what is left."""
 
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Player
@@ -28,16 +28,17 @@ _LATER = {  # what the chapters after Part I look at
     13: ("Operation", "Watcher lists", "Timer", "Reaper", "DelayedFetch"),
     14: ("Watcher lists", "Timer", "DelayedProduce"),
     15: ("Operation", "Watcher lists", "Timer", "Reaper", "DelayedProduce", "DelayedFetch"),
+    16: ("The log", "DelayedProduce", "Wiring"),
 }
 
 
 def course_map(chapter: int) -> Player:
-    """The parts of earlier chapters are ticked, and this chapter's are blue."""
+    """The parts of earlier chapters have a solid edge, and this chapter's are blue."""
     if chapter not in range(1, max(_LATER) + 1):
         raise ValueError(f"the map is for chapters 1 to {max(_LATER)}, not {chapter!r}")
     now = _LATER.get(chapter) or [name for name, part in _PARTS.items() if chapter in part[0]]
-    built = [name for name, part in _PARTS.items() if part[0][0] < chapter and name not in now]
-    alt = f"A map of the broker. This chapter: {listed(now)}. Earlier chapters: {listed(built)}."
+    earlier = [name for name, part in _PARTS.items() if part[0][0] < chapter and name not in now]
+    alt = f"A map of the broker. This chapter: {listed(now)}. Earlier chapters: {listed(earlier)}."
     film = Film("", alt, 116, _frame())
     for name, (chapters, (x, y, width, height), note) in _PARTS.items():
         box = Box(x, y, width, height, "paper", "soft", 6, dashed=True)
@@ -48,12 +49,8 @@ def course_map(chapter: int) -> Player:
                 "black",
                 "this chapter",
             )
-        elif name in built:
-            box, colour, when = (
-                box._replace(stroke="released", weight=2, dashed=False),
-                "ink",
-                "✓ built",
-            )
+        elif name in earlier:
+            box, colour = box._replace(stroke="ink", dashed=False), "ink"
         middle, level = x + width / 2, y + height / 2
         words = Text(middle, level - 7, name, "middle", colour, bold=True)
         film.backdrop.append(

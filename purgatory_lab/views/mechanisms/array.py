@@ -1,13 +1,14 @@
 """Chapter 5: the flat wheel's rows, their links, the free list, and each handle's two halves."""
 
+import inspect
 import string
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from purgatory_lab.races.step_limit import limited
 from purgatory_lab.timers import nodes
 from purgatory_lab.timers.kernels import Kernels, uncompiled_kernels
-from purgatory_lab.timers.swapping import with_place
 from purgatory_lab.views.drawing.film import Scene
 from purgatory_lab.views.drawing.player import Player
 from purgatory_lab.views.drawing.shapes import Box, Text
@@ -181,13 +182,10 @@ class _Array(Mechanism):
 
 
 def node_array(kernels: Kernels | None = None, place: Callable[..., Any] | None = None) -> Player:
-    """The kernels run as plain Python. If `place` is given, they call that one."""
-    given = kernels or uncompiled_kernels()
-    if any(hasattr(each, "run_as_draft") for each in (*given, place)):
-        from purgatory_lab.timers.jit import compile_kernels
+    """The kernels run as plain Python, under a step limit. If `place` is given, they call that."""
+    from purgatory_lab.timers.jit import calling
 
-        plain = compile_kernels(given, place=place)  # drafts stay plain, and get a step limit
-    else:
-        plain = Kernels(*(with_place(k, getattr(place, "py_func", place)) for k in given))
+    given = Kernels(*(inspect.unwrap(kernel) for kernel in kernels or uncompiled_kernels()))
+    plain = Kernels(*map(limited, calling(place and inspect.unwrap(place), given)))
     tour = SOON, SOON, LATER, "Cancel A", LATER, "Cancel A"
     return Player(lambda presses: _Array(plain).play(presses), tour=tour)

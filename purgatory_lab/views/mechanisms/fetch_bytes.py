@@ -43,14 +43,6 @@ class _Fetching(Mechanism):
         self.start = self.offset = self.counted = 0
         self.sent_ms = self.until_ms = 0.0
         self.answer: Any = None
-        race = self
-
-        class Fetch(self.broker.fetch_class):  # type: ignore[name-defined,misc]
-            def bytes_available(self, *args: Any, **kwargs: Any) -> int:
-                race.counted = super().bytes_available(*args, **kwargs)
-                return int(race.counted)
-
-        self.broker.fetch_class = Fetch  # type: ignore[misc]
 
     @property
     def now_ms(self) -> float:
@@ -82,10 +74,19 @@ class _Fetching(Mechanism):
         self.broker.fetch_purgatory.advance_clock()
         self._tell("100 ms pass.", "expired")
 
+    def _count(self) -> int:
+        """What the parked fetch makes of the log, by its own `bytes_available`."""
+        purgatory: Any = self.broker.fetch_purgatory
+        fetch = purgatory.watchers.snapshot(_KEY)[-1]
+        (status,) = fetch.statuses
+        end = self.broker.readable_end(status.wanted, None)
+        return int(fetch.bytes_available(status.start, end, status.wanted.max_bytes))
+
     def _tell(self, says: str, ending: str) -> None:
         if self.state == "parked":
             self.until_ms = self.clock.now_ms
             if self.answer is None:
+                self.counted = self._count()
                 says += f" The fetch counts {self.counted:,} bytes, and waits."
             else:
                 self.state, self.counted = ending, self.answer.size_bytes

@@ -12,6 +12,7 @@ from purgatory_lab.races.primitives import let_others_run, now_ms, sleep
 from purgatory_lab.runs.settings import Settings
 from purgatory_lab.runs.trace import Kind, LogState, Release, RequestTrace, Trace
 from purgatory_lab.sim import Run
+from purgatory_lab.views.drawing.attempt import keep
 from purgatory_lab.views.drawing.film import Film
 from purgatory_lab.views.drawing.player import Player
 from purgatory_lab.views.machine.playback import machine_film
@@ -43,7 +44,7 @@ class _Pool:
             sleep((250 if label == WAIT else _SETTLE_MS - 1) / 1000)
             let_others_run()
             self.pauses_ms.append(now_ms())
-        self.seen = copy.deepcopy(self.trace)
+            self.seen = copy.deepcopy(self.trace)
 
     def _send(self, kind: Kind, count: int) -> None:
         if count:
@@ -96,20 +97,24 @@ def handler_queue(log_class: Callable[[], Any]) -> Player:
             handlers = {f"handler thread {n + 1}": pool.serve for n in range(_HANDLERS)}
             return {"network thread": lambda: pool.drive(presses), **handlers}
 
-        if problem := in_virtual_time(threads):
-            raise RuntimeError(problem)
-        (pool,) = pools
-        end_ms = round(pool.pauses_ms[-1])
-        settings = Settings(
-            handler_mode="block", replication_factor=1, consumers=9, duration_ms=end_ms
-        )
-        title = "A poll that waits keeps its handler, and there are only eight"
-        film = machine_film(Run(settings, pool.seen), title, pauses_ms=pool.pauses_ms)
-        film.caption = _headline(pool.seen)
+        try:
+            in_virtual_time(threads)
+        finally:
+            film = keep(_film(pools[0])) if pools else None
+        assert film
         film.buttons = buttons(dict.fromkeys((POLL, POLLS, PRODUCE, WAIT), True), presses)
         return film
 
     return Player(draw, tour=(POLL, PRODUCE, POLLS, POLLS, PRODUCE, POLL, WAIT))
+
+
+def _film(pool: _Pool) -> Film:
+    end_ms = round(pool.pauses_ms[-1])
+    settings = Settings(handler_mode="block", replication_factor=1, consumers=9, duration_ms=end_ms)
+    title = "A poll that waits keeps its handler, and there are only eight"
+    film = machine_film(Run(settings, pool.seen), title, pauses_ms=pool.pauses_ms)
+    film.caption = _headline(pool.seen)
+    return film
 
 
 def _headline(trace: Trace) -> str:

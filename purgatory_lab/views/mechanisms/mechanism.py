@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import ClassVar
 
 from purgatory_lab.races import Race, replay
+from purgatory_lab.races.mishaps import Stuck
+from purgatory_lab.views.drawing.attempt import keep
 from purgatory_lab.views.drawing.film import Button, Film, Scene
 from purgatory_lab.views.drawing.player import START_AGAIN, UNDO
 
-MOST_PRESSES = 40
 _MOST_FRAMES = 400  # a draft can go round and round
 
 Actions = Mapping[str, Callable[[], object] | None]  # by label; None if it cannot be done now
@@ -22,14 +23,13 @@ class Mechanism:
     opening: ClassVar[str]
 
     def __init__(self) -> None:
-        self.film = Film(self.title, self.alt, self.height)
-        self.is_broken = False
+        self.film = keep(Film(self.title, self.alt, self.height))  # shown if setting up fails
 
     def actions(self) -> Actions:
         raise NotImplementedError
 
     def scene(self) -> Scene:
-        """It has to survive whatever a draft has done to the objects."""
+        """It must end, whatever a draft has done to the objects."""
         raise NotImplementedError
 
     @property
@@ -41,32 +41,26 @@ class Mechanism:
         tracer = sys.gettrace()
         sys.settrace(None)
         try:
-            if len(self.film.frames) < _MOST_FRAMES or self.is_broken:
+            if len(self.film.frames) < _MOST_FRAMES:
                 self.film.show(self.scene(), says, self.now_ms)
         finally:
             sys.settrace(tracer)
 
-    def stop(self, problem: str) -> None:
-        self.is_broken = True
-        self.snap(f"That went wrong. {problem}")
-        self.film.buttons = buttons(dict.fromkeys(self.actions()), [""])
-
     def play(self, presses: Sequence[str]) -> Film:
+        self.film = keep(Film(self.title, self.alt, self.height))  # it has been set up, after all
         self.snap(self.opening)
-        try:
-            for label in presses:
-                if action := self.actions().get(label):
-                    action()
-        except Exception as error:
-            self.stop(f"{type(error).__name__}: {error}")
-        else:
-            self.film.buttons = buttons(self.actions(), presses)
+        for label in presses:
+            self.press(label)
+        self.film.buttons = buttons(self.actions(), presses)
         return self.film
+
+    def press(self, label: str) -> None:
+        if action := self.actions().get(label):
+            action()
 
 
 def buttons(actions: Mapping[str, object], presses: Sequence[str]) -> list[Button]:
-    has_room = len(presses) < MOST_PRESSES
-    own = [Button(label, has_room and bool(action)) for label, action in actions.items()]
+    own = [Button(label, bool(action)) for label, action in actions.items()]
     return [*own, Button(UNDO, bool(presses)), Button(START_AGAIN, bool(presses))]
 
 
@@ -74,9 +68,9 @@ class _Finished(Exception):
     pass
 
 
-def in_virtual_time(set_up: Callable[[], Mapping[str, Callable[[], object]]]) -> str | None:
+def in_virtual_time(set_up: Callable[[], Mapping[str, Callable[[], object]]]) -> None:
     """Run named threads under the race finder's scheduler, until the first one ends. Their locks
-    and clocks are its own, so a wait takes no time. Returns what went wrong, such as a deadlock."""
+    and clocks are its own, so a wait takes no time. Raises what went wrong, such as a deadlock."""
 
     def scenario() -> Race:
         threads = dict(set_up())
@@ -89,4 +83,5 @@ def in_virtual_time(set_up: Callable[[], Mapping[str, Callable[[], object]]]) ->
         return Race(threads | {name: lead}, lambda: None)
 
     schedule = replay(scenario, ["no file"])
-    return None if isinstance(schedule.error, _Finished) else schedule.problem
+    if not isinstance(schedule.error, _Finished):
+        raise schedule.error or Stuck(schedule.problem)

@@ -3,7 +3,7 @@
 import linecache
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from purgatory_lab.races import Race, Schedule, explore, replay
 from purgatory_lab.races.primitives import holder_of
@@ -52,10 +52,19 @@ class _Stepper:
         self._explore = partial(explore, scenario, watch, split_lines=split_lines)
         self._start, self._title = list(start), title
         self._found: tuple[list[int], str] | None = None
-        self.names = self._replay(stop=True).names
-        self.labels = [f"Step the {name}" for name in self.names]
-        # To show each thread's source from the start, let each go first, and see what it runs.
-        self._trials = [self._replay([n] * 200) for n in range(len(self.names))]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self._replay(stop=True).names
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [f"Step the {name}" for name in self.names]
+
+    @cached_property
+    def _trials(self) -> list[Schedule]:
+        """To show each thread's source from the start, let each go first, and see what it runs."""
+        return [self._replay([n] * 200) for n in range(len(self.names))]
 
     def draw(self, presses: Sequence[str]) -> Film:
         choices, remark = list(self._start), ""
@@ -151,8 +160,10 @@ def _what_ran(schedule: Schedule, first: int, stop: int) -> str:
     sentences = []
     for step in schedule.steps[first:stop]:
         is_prose = step.line is None or _is_leaving(step)
-        text = step.text if is_prose else f"runs {'more of ' * step.continued}{step.text}"
-        sentences.append(f"The {schedule.names[step.thread]}: {text.rstrip(':')}.")
+        text = step.text if is_prose else f"runs {'more of ' * step.continued}“{step.text}”"
+        sentences.append(
+            f"The {schedule.names[step.thread]} {text}.".replace(" its time", "'s time")
+        )
     return " ".join(sentences)
 
 

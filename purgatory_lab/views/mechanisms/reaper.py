@@ -33,7 +33,7 @@ class _Reaping(Lists):
 
     @property
     def now_ms(self) -> float:
-        return self.film.frames[-1].at_ms or 0 if self.is_broken else now_ms()
+        return now_ms()
 
     def threads(self, presses: Sequence[str]) -> Mapping[str, Callable[[], object]]:
         return {"handler": partial(self.play, presses), "reaper": self.purgatory.reaper.run}
@@ -56,8 +56,7 @@ class _Reaping(Lists):
             super().on_fetch(fetch, state, says)
 
     def snap(self, says: str) -> None:
-        if not self.is_broken:
-            self.gauges = self.purgatory.num_delayed, self.purgatory.watched
+        self.gauges = self.purgatory.num_delayed, self.purgatory.watched
         super().snap(says)
 
     def _park(self, timeout_ms: int) -> None:

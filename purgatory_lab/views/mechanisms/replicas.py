@@ -54,6 +54,7 @@ class _Replicas(Mechanism):
         self.produces: list[_Produce] = []
         self.sent = 0
         for follower in self.copies:
+            self.snap(f"Follower {follower} is about to make its first fetch.")
             self._ask(follower)
 
     @property

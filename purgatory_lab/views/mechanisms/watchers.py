@@ -174,8 +174,7 @@ def played(kind: type[Lists], parts: Parts | None, tour: Sequence[str]) -> Playe
             made.append(kind(parts))
             return made[0].threads(presses)
 
-        if problem := in_virtual_time(threads):
-            made[0].stop(problem)
+        in_virtual_time(threads)
         return made[0].film
 
     return Player(draw, tour=tour)

@@ -80,6 +80,11 @@ def _ring(bucket: Any) -> list[Any]:
     return entries
 
 
+def _is_whole(bucket: Any) -> bool:
+    ring = [bucket, *_ring(bucket), bucket]
+    return all(a.next is b and b.prev is a for a, b in itertools.pairwise(ring))
+
+
 def _buckets(wheel: Any) -> dict[Place, Any]:
     levels = enumerate(wheel.levels)
     return {(level, slot): b for level, buckets in levels for slot, b in enumerate(buckets)}
@@ -97,17 +102,34 @@ class _Wheels(Mechanism):
 
     def __init__(self, wheel_class: Callable[..., Any], deadlines_ms: list[int]) -> None:
         super().__init__()
-        self.wheel = wheel_class(SLOTS)
-        self.handles = {at_ms: self.wheel.add(at_ms, at_ms) for at_ms in deadlines_ms}
         self.fired: list[int] = []
         self.told_ms = 0
+        self.wheel = wheel_class(SLOTS)
+        # What a learner keeps in `wheel.queue` is up to them, so follow what goes in and out.
+        self.queue: list[tuple[int, Any]] = []
+        self.wheel.enqueue = partial(self._enqueue, self.wheel.enqueue)
+        self.wheel.pop_bucket = partial(self._pop_bucket, self.wheel.pop_bucket)
+        self.handles = {}
+        for at_ms in deadlines_ms:
+            self.snap(f"Timer {at_ms} is about to be added.")
+            self.handles[at_ms] = self.wheel.add(at_ms, at_ms)
+
+    def _enqueue(self, enqueue: Callable[..., None], bucket: Any, expiry_ms: int) -> None:
+        enqueue(bucket, expiry_ms)
+        self.queue.append((expiry_ms, bucket))
+
+    def _pop_bucket(self, pop_bucket: Callable[[int], Any], now_ms: int) -> Any:
+        bucket = pop_bucket(now_ms)
+        if places := [at for at, (_, queued) in enumerate(self.queue) if queued is bucket]:
+            del self.queue[places[0]]
+        return bucket
 
     @property
     def now_ms(self) -> int:
         return self.told_ms
 
     def actions(self) -> Actions:
-        wake_ms = self.wheel.queue[0][0] if self.wheel.queue else None
+        wake_ms = self.wheel.next_wake_ms()
         places = _places(self.wheel)
         shared = [at for at in self.handles if list(places.values()).count(places.get(at)) > 1]  # type: ignore[arg-type]
         doomed = next(iter(shared or self.handles), None)
@@ -147,9 +169,12 @@ class _Wheels(Mechanism):
 
     def _cancel(self, deadline_ms: int) -> None:
         self.fired = []
+        bucket = _buckets(self.wheel).get(_places(self.wheel).get(deadline_ms, (-1, -1)))
         self.wheel.cancel(self.handles.pop(deadline_ms))
         if deadline_ms in _places(self.wheel):
             self.snap(f"Timer {deadline_ms} is cancelled, yet it is still in its bucket's ring.")
+        elif bucket is not None and not _is_whole(bucket):
+            self.snap(f"Timer {deadline_ms} is cancelled, and its bucket's ring is left broken.")
         else:
             self.snap(f"Timer {deadline_ms} is cut out of its ring. Its bucket stays in the queue.")
 
@@ -199,9 +224,9 @@ class _Wheels(Mechanism):
                 bold=True,
             )
         )
-        queue = sorted(self.wheel.queue, key=lambda item: item[0])
+        queue = sorted(self.queue, key=lambda item: item[0])
         x = 1.0
-        for shown, (expiry_ms, *_, bucket) in enumerate(queue):
+        for shown, (expiry_ms, bucket) in enumerate(queue):
             entries = _ring(bucket)
             width = max(132, 58 + 56 * len(entries))
             if x + width > WIDTH - 30 and shown:
@@ -256,6 +281,6 @@ def wheel_stepper(
     player = Player(
         lambda presses: _Wheels(wheel_class, deadlines_ms).play(presses), tour=(), still_after=3
     )
-    cancel = player.drawn([NEXT] * 3, {}).buttons[3].label
-    player.tour = (*[NEXT] * 3, cancel, *[NEXT] * 12)
+    cancel = [label for label, _ in player.drawn([NEXT] * 3, {}).buttons if "Cancel" in label]
+    player.tour = (*[NEXT] * 3, *cancel, *[NEXT] * 12)
     return player

@@ -20,3 +20,6 @@ class CheckAndComplete(part_of.DelayedOperationPurgatory):
                     n += self.attempt(op)
         self.watchers.drop_completed(key)
         return n
+
+
+# It is told: An operation can finish after your snapshot. When do you look at is_completed?

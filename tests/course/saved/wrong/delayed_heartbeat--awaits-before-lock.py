@@ -30,3 +30,6 @@ class Heartbeat(part_of.DelayedHeartbeat):
         with self.group.lock:
             if self.member.heartbeats == self.heartbeats:
                 self.coordinator.evict(self.group, self.member, "session expired")
+
+
+# It is told: Has it been silent, and is that its own doing?

@@ -23,3 +23,6 @@ class Produce:
         for status in self.statuses:
             if status.outcome is None:
                 self.broker.count_expired_produce(status.key)
+
+
+# It is told: An error settles its own partition only. The others still wait, and are still

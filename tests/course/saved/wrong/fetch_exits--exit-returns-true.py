@@ -30,3 +30,6 @@ class FetchExits(part_of.DelayedFetch):
                 return self.force_complete()
             total += self.bytes_available(start, end, s.wanted.max_bytes)
         return total >= self.request.min_bytes and self.force_complete()
+
+
+# It is told: Look at every partition, and return what force_complete returns.

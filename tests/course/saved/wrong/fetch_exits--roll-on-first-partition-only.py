@@ -20,3 +20,6 @@ class FetchExits:
                 return self.force_complete()
             total += self.bytes_available(start, end, status.wanted.max_bytes)
         return total >= self.request.min_bytes and self.force_complete()
+
+
+# It is told: Each exit holds for any one partition, wherever it stands in the request.

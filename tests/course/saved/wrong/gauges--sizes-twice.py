@@ -17,3 +17,6 @@ class Gauges(part_of.DelayedOperationPurgatory):
     def num_delayed(self) -> int:
         """Kafka's NumDelayedOperations: the operations that are still waiting."""
         return len(self.timer)
+
+
+# It is told: Your code raised KeyError

@@ -36,3 +36,6 @@ class HandleProduce(part_of.ReplicaManager):
             respond(
                 {s.key: ProduceResult(s.outcome or Error.NONE, s.base_offset) for s in statuses}
             )
+
+
+# It is told: append gives a retry its old offset. Its required offset comes from that, not

@@ -20,3 +20,6 @@ class InitialJoin(part_of.InitialDelayedJoin):
                 self.coordinator.wait_for_more(self.group, d, self.budget_ms - d)
             else:
                 self.coordinator.complete_join(self.group)
+
+
+# It is told: Do you compare the arrivals once you hold the lock? Is the next wait as long as

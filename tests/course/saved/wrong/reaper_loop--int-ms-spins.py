@@ -23,3 +23,6 @@ class ReaperLoop(part_of.Reaper):
                 wake = self.timer.next_wake_ms()
                 ms = MAX_SLEEP_MS if wake is None else int(wake - self.clock.now_ms)
                 self.timer.wakeup.wait(max(0, min(ms, MAX_SLEEP_MS)) / 1000)
+
+
+# It is told: How long does each sleep last? wait takes seconds, and the timer says when to

@@ -18,3 +18,6 @@ class AckWait:
     def on_complete(self) -> None:
         missing = [name for name, offset in self.offsets.items() if offset < self.required_offset]
         self.respond(missing)
+
+
+# It is told: Every follower counts, wherever it stands in the dict.

@@ -21,3 +21,6 @@ class Watchers:
                 self.lists[key] = waiting
             else:
                 self.lists.pop(key, None)
+
+
+# It is told: The dead show in a snapshot until a sweep, which takes them all. Any value is a

@@ -16,3 +16,6 @@ class WheelCancel(part_of.WheelTimer):
         entry.next = None
         self.size -= 1
         return True
+
+
+# It is told: How does an entry show that it is in no bucket?

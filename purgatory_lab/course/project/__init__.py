@@ -1,0 +1,1 @@
+"""The learner's package as a project of its own: `template/` has all that goes around it."""

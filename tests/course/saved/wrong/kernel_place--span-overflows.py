@@ -1,0 +1,46 @@
+from numba import njit
+
+from purgatory_lab.timers.nodes import (
+    DUE,
+    SLOTS,
+    Array,
+    bucket_at,
+    deadline_of,
+    enqueue,
+    link,
+    time_of,
+)
+
+
+@njit
+def place(wheel: Array, node: int) -> None:
+    """Chapter 4's `fits`, `locate` and `place` in one, compiled with `@njit`.
+
+    The other kernels call it for a new timer, and for one that cascades. Afterwards the node
+    is in DUE if its time has come. If not, it is in a bucket of the lowest level that
+    reaches it, and that bucket is queued. Every level has SLOTS slots.
+
+        deadline_of(wheel, node)            a timer's deadline; a bucket's expiry, at first 0
+        time_of(wheel)                      the wheel's time
+        bucket_at(level, slot)              that bucket's node
+        link(wheel, bucket, node)           append the node to the bucket's ring
+        enqueue(wheel, bucket, expiry_ms)   set its expiry, and queue it
+
+    `enqueue` does not notice repeats, and a bucket must be queued only once for one expiry.
+    """
+    deadline, now = deadline_of(wheel, node), time_of(wheel)
+    if deadline <= now:
+        link(wheel, DUE, node)
+        return
+    level, tick = 0, 1
+    while deadline >= now - now % tick + tick * SLOTS:
+        level += 1
+        tick *= SLOTS
+    ticks = deadline // tick
+    bucket = bucket_at(level, ticks % SLOTS)
+    link(wheel, bucket, node)
+    if deadline_of(wheel, bucket) != ticks * tick:
+        enqueue(wheel, bucket, ticks * tick)
+
+
+# It is told: reaches 2**63
