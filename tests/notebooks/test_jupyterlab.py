@@ -20,6 +20,29 @@ def open_with_cells(page, link):
     run_menu(page, "Run All Cells")
 
 
+def open_with_late_timers(page, link):
+    """The page oversleeps while its kernel comes up, as a busy or hidden tab does."""
+
+    def doze_when_a_kernel_is_asked_for(route):
+        if route.request.method == "POST":
+            page.evaluate("""() => {
+                const onTime = window.setTimeout;
+                const woken = new Promise((resolve) => (window.wake = () => {
+                    window.setTimeout = onTime;
+                    onTime(resolve, 2000);
+                }));
+                window.setTimeout = (then, ms, ...rest) =>
+                    onTime(ms >= 100 ? () => woken.then(() => then(...rest)) : then, ms, ...rest);
+            }""")
+        route.continue_()
+
+    page.route("**/api/sessions?*", doze_when_a_kernel_is_asked_for)
+    page.goto(link)
+    # A picture's style comes with its saved state, whether or not the picture is then drawn.
+    page.locator("//style[contains(., '.pl-stage')]").first.wait_for(state="attached")
+    page.evaluate("wake()")
+
+
 def write_cells(workspace, *sources):
     notebook = nbformat.read(material() / chapters()[0], 4)
     notebook.cells = [*map(nbformat.v4.new_code_cell, sources)]
@@ -143,7 +166,7 @@ def test_after_a_restart_and_the_next_day_it_says_what_to_run(workspace, tmp_pat
     exercise = exercises()["warm_up"]
     write_cells(
         workspace,
-        "%load_ext purgatory_lab\nfrom purgatory_lab.views import *",
+        "%load_ext purgatory_lab.course\nfrom purgatory_lab.views import *",
         "predict('It takes', 437, 'ms')",
         "purge_explorer()",
         f"%%exercise warm_up\n{exercise.starter.read_text(encoding='utf-8')}",
@@ -166,7 +189,7 @@ def test_after_a_restart_and_the_next_day_it_says_what_to_run(workspace, tmp_pat
             expect(slider).to_be_disabled()
             page.goto("about:blank")
         with jupyterlab(workspace.root, tmp_path) as link:
-            page.goto(link)
+            open_with_late_timers(page, link)
             expect(picture).to_contain_text(NO_KERNEL)
             expect(picture).to_contain_text("reaches 20,020")
             expect(page.get_by_text("It takes 437 ms.")).to_be_visible()
