@@ -67,21 +67,16 @@ def _workshop_line(chapters_exercises: list[Exercise]) -> list[str]:
 
 def execute(notebook: Any, workspace: Workspace) -> None:
     folder = {"metadata": {"path": str(workspace.root / "notebooks")}}
-    nbclient.NotebookClient(
+    client = nbclient.NotebookClient(
         notebook, timeout=600, resources=folder, record_timing=False, coalesce_streams=True
-    ).execute()
-    _keep_what_interact_drew(notebook)
-
-
-def _keep_what_interact_drew(notebook: Any) -> None:
-    """It draws into a widget, of which a page with no kernel would show nothing."""
+    )
+    # Left to play an Output widget's part, nbclient writes to the socket on which it awaits the
+    # cell's reply, and can sleep through that reply. This way, what is drawn lands in the cell.
+    client.widget_registry.clear()
+    client.execute()
     for cell in notebook.cells:
-        if cell.cell_type == "code" and "@interact" in cell.source:
-            (saved,) = notebook.metadata.widgets.values()
-            widgets = saved["state"]
-            box = widgets[cell.outputs[0].data[WIDGET_TYPE]["model_id"]]["state"]
-            drawn = widgets[box["children"][-1].removeprefix("IPY_MODEL_")]["state"]["outputs"]
-            cell.outputs = [*map(nbformat.from_dict, drawn)]
+        if cell.cell_type == "code" and "@interact" in cell.source:  # its slider needs a kernel
+            cell.outputs = [out for out in cell.outputs if WIDGET_TYPE not in out.get("data", {})]
 
 
 def _rebuild(path: Path) -> None:

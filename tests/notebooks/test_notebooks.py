@@ -8,6 +8,7 @@ import sys
 
 import nbformat
 import pytest
+from jupyter_client.channels import ZMQSocketChannel
 
 from purgatory_lab.course.build import Answer
 from purgatory_lab.course.catalogue import chapters, exercises
@@ -168,3 +169,21 @@ def test_lab_does_the_terminals_jobs(workspace):
     for cell, words in zip(notebook.cells[1:], said.values(), strict=True):
         assert words in str(cell.outputs), cell.source
     assert workspace.read(warm_up) == warm_up.solution.read_bytes()
+
+
+def test_what_interact_draws_is_kept_and_nothing_is_sent_while_a_reply_is_awaited(
+    workspace, monkeypatch
+):
+    sent, send = [], ZMQSocketChannel.send
+
+    def record(channel, message):
+        sent.append(message["msg_type"])
+        send(channel, message)
+
+    monkeypatch.setattr(ZMQSocketChannel, "send", record)
+    source = "from ipywidgets import interact\n@interact(n=(0, 9))\ndef draw(n=3): print(n * n)"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)])
+    notebooks.execute(notebook, workspace)
+    assert [output.get("text") for output in notebook.cells[0].outputs] == ["9\n"]
+    assert "execute_request" in sent
+    assert "comm_msg" not in sent
