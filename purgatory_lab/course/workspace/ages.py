@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from purgatory_lab.course.exercise import Exercise
-from purgatory_lab.course.workspace.source import digest, readable, same_code
 from purgatory_lab.course.workspace import notebooks
+from purgatory_lab.course.workspace.source import digest, readable, same_code
 
 if TYPE_CHECKING:
     from purgatory_lab.course.workspace.folder import Workspace

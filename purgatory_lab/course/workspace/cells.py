@@ -9,10 +9,10 @@ from enum import Enum, auto
 from purgatory_lab.course.checker.verdict import Status
 from purgatory_lab.course.errors import CourseError
 from purgatory_lab.course.exercise import Exercise
-from purgatory_lab.course.workspace.source import Unreadable, decode
 from purgatory_lab.course.workspace import progress
 from purgatory_lab.course.workspace.ages import Ages
 from purgatory_lab.course.workspace.folder import Workspace
+from purgatory_lab.course.workspace.source import Unreadable, decode
 
 CellId = str | None  # None if the front end does not say which cell it runs
 

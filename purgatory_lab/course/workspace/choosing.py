@@ -56,5 +56,3 @@ def with_pages(steps: Sequence[Exercise], pages: Choice) -> list[Exercise]:
     used = [answer.exercise for answer in pages.answers]
     kept = [step for step in steps if not any(page.replaces(step) for page in used)]
     return [*kept, *used, *pages.failing, *pages.broken]
-
-

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.exercise import Exercise, material
 from purgatory_lab.course.errors import CourseError, as_course_error
+from purgatory_lab.course.exercise import Exercise, material
+from purgatory_lab.course.workspace import lessons, notebooks
 from purgatory_lab.course.workspace.history import History
 from purgatory_lab.course.workspace.source import digest, readable
-from purgatory_lab.course.workspace import lessons, notebooks
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
 
 FORMAT = 1

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from purgatory_lab.course.exercise import Exercise
-from purgatory_lab.course.workspace.source import digest
 from purgatory_lab.course.workspace import notebooks
 from purgatory_lab.course.workspace.ages import Ages
+from purgatory_lab.course.workspace.source import digest
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
 
 if TYPE_CHECKING:

@@ -81,7 +81,9 @@ def read(path: Path) -> Pack:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
             _require_within_limits(path, [entry.file_size for entry in entries])
-            return _checked(path, {e.filename: archive.open(e).read(e.file_size + 1) for e in entries})
+            return _checked(
+                path, {e.filename: archive.open(e).read(e.file_size + 1) for e in entries}
+            )
     except (CourseError, FileNotFoundError, PermissionError, IsADirectoryError):
         raise
     except Exception:  # zipfile raises whatever the damage happens to lead to
@@ -125,7 +127,9 @@ def _merge_answer(exercise: Exercise, theirs: Workspace, ours: Workspace) -> str
     if theirs.hints_seen(exercise) > ours.hints_seen(exercise):
         _copy(theirs.state / "hints" / exercise.name, ours.state / "hints" / exercise.name)
     here, there = ours.remember(exercise) or b"", theirs.remember(exercise) or b""
-    known, brought = ([v.data for v in each.history(exercise).versions()] for each in (ours, theirs))
+    known, brought = (
+        [v.data for v in each.history(exercise).versions()] for each in (ours, theirs)
+    )
     for data in brought:
         if data not in known and not theirs.is_untouched(exercise, readable(data)):
             ours.history(exercise).record(data)

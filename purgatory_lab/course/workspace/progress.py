@@ -8,12 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 
 from purgatory_lab.course.catalogue import exercises
-from purgatory_lab.course.exercise import END_OF_PART_ONE, HAS_COMPILER, PACKAGE, Exercise
 from purgatory_lab.course.checker.isolation import check_file
+from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.exercise import END_OF_PART_ONE, HAS_COMPILER, PACKAGE, Exercise
+from purgatory_lab.course.workspace.folder import Workspace
 from purgatory_lab.course.workspace.source import Unreadable, decode, digest, same_code
 from purgatory_lab.course.workspace.storage import read_if_there, write_atomically
-from purgatory_lab.course.checker.verdict import Status, Verdict
-from purgatory_lab.course.workspace.folder import Workspace
 
 _DAMAGE = (OSError, ValueError, TypeError, KeyError, RecursionError)
 _STARTER = Verdict(Status.NOT_STARTED, "The file still holds the starter.")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from purgatory_lab.course.workspace import packs, progress
 from purgatory_lab.course.catalogue import exercises
+from purgatory_lab.course.checker.verdict import Status, Verdict
 from purgatory_lab.course.errors import CourseError, as_course_error
 from purgatory_lab.course.exercise import Exercise
-from purgatory_lab.course.checker.verdict import Status, Verdict
+from purgatory_lab.course.workspace import packs, progress
 from purgatory_lab.course.workspace.folder import DEFAULT_FOLDER, Workspace
 
 MAX_LEARNERS = 1000
@@ -41,7 +41,9 @@ def learners_in(folder: Path) -> list[Path]:
         key=lambda path: path.name.casefold(),
     )
     if not 0 < len(found) <= MAX_LEARNERS:
-        raise CourseError(f"{folder} holds {len(found):,} folders and packs, not 1 to {MAX_LEARNERS:,}.")
+        raise CourseError(
+            f"{folder} holds {len(found):,} folders and packs, not 1 to {MAX_LEARNERS:,}."
+        )
     return found
 
 
