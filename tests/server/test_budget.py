@@ -26,6 +26,14 @@ def traced():
     tracemalloc.stop()
 
 
+def admitted(server, connect, count):
+    """New clients that the server has counted. Connecting returns before it has."""
+    before = len(server.connections)
+    clients = [connect() for _ in range(count)]
+    until(lambda: len(server.connections) == before + count)
+    return clients
+
+
 def commit(client, group_id, metadata="", partitions=1):
     shares = [{"partition_index": n, "committed_metadata": metadata} for n in range(partitions)]
     topics = [{"name": "t", "partitions": shares}]
@@ -39,11 +47,14 @@ def test_unfinished_frames_stay_within_their_share_and_cost_nobody_else(start, m
     client.send(produce_frame(batch(b"kept"))).produced()
     bystander = connect().send(fetch_frame(1))
     until_parked(server, "Fetch", 1)
+    stallers = admitted(server, connect, 40)
     tracemalloc.start()
-    for _ in range(40):
+    for staller in stallers:
         with contextlib.suppress(ConnectionError):
-            connect().send(unfinished)
+            staller.send(unfinished)
     until(lambda: len(server.connections) <= 3 + server.budget.connections_bytes // 10**6)
+    # Those that are left are silent only once all that they sent has been read.
+    until(lambda: server.connections.held_bytes >= (len(server.connections) - 3) * len(unfinished))
     assert traced()[1] < 1.5 * server.budget.connections_bytes
     assert client.send(produce_frame(batch(b"y" * 200_000))).produced().base_offset == 1
     assert values_in(bystander.fetched().records) == [b"y" * 200_000]
@@ -88,11 +99,10 @@ def test_a_thousand_stalled_turns_are_over_in_a_few_rounds():
 def test_replies_that_nobody_reads_stay_within_their_share(start):
     server, connect = start(PROMPT, max_bytes=BUDGET)
     client, protocols = connect(), [{"name": "range", "metadata": bytes(800_000)}]
-    patient = JOIN | {"session_timeout_ms": 10**6, "rebalance_timeout_ms": 10**6}
-    joined = client.call("JoinGroup", **patient, protocols=protocols)
+    joined = client.call("JoinGroup", **JOIN, protocols=protocols)
     client.call("SyncGroup", group_id="g", generation_id=1, member_id=joined.member_id)
-    for _ in range(20):
-        connect().send(frame("DescribeGroups", groups=["g"] * 5) * 40)
+    for staller in admitted(server, connect, 20):
+        staller.send(frame("DescribeGroups", groups=["g"] * 5) * 40)
     until(lambda: len(server.connections) <= 2 + server.budget.connections_bytes // 800_000)
     assert len(client.call("DescribeGroups", groups=["g"] * 5).groups) == 1
 
@@ -155,9 +165,8 @@ def test_a_member_that_does_not_fit_is_refused_until_another_leaves(start):
     client = start(PROMPT, max_bytes=BUDGET)[1]()
 
     def join(group_id):
-        fields = {"group_id": group_id, "session_timeout_ms": 10**6, "rebalance_timeout_ms": 10**6}
         protocols = [{"name": "range", "metadata": bytes(600_000)}]
-        return client.call("JoinGroup", **JOIN | fields, protocols=protocols)
+        return client.call("JoinGroup", **JOIN | {"group_id": group_id}, protocols=protocols)
 
     first = join("a")
     assert (first.error_code, join("b").error_code) == (0, 44)

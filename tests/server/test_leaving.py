@@ -43,7 +43,7 @@ def test_groups_that_have_gone_give_back_their_places_and_offsets_go_last(start,
     _, connect = start(PROMPT)
     client, topics = connect(), [{"name": "t", "partitions": [{"partition_index": 0}]}]
     client.call("OffsetCommit", group_id="committed", topics=topics)
-    join(client, group_id="staying", session_timeout_ms=10**6, rebalance_timeout_ms=10**6)
+    join(client, group_id="staying")
     for number in range(10):
         joined = join(client, group_id=f"g{number}")
         assert joined.error_code == 0
@@ -54,11 +54,11 @@ def test_groups_that_have_gone_give_back_their_places_and_offsets_go_last(start,
 def test_a_static_member_gets_its_partitions_back_at_once_and_fences_the_old_one(start):
     client = start(PROMPT)[1]()
     fields = {"group_id": "g", "group_instance_id": "one"}
-    old = join(client, **fields, session_timeout_ms=10**6, rebalance_timeout_ms=10**6)
+    old = join(client, **fields)
     fields["generation_id"] = old.generation_id
     share = [{"member_id": old.member_id, "assignment": b"mine"}]
     client.call("SyncGroup", **fields, member_id=old.member_id, assignments=share)
-    new = join(client, group_instance_id="one", session_timeout_ms=10**6)
+    new = join(client, group_instance_id="one")
     assert (new.error_code, new.generation_id) == (0, old.generation_id)
     assert client.call("SyncGroup", **fields, member_id=new.member_id).assignment == b"mine"
     assert client.call("Heartbeat", **fields, member_id=old.member_id).error_code == 82
@@ -121,6 +121,6 @@ def test_closing_in_the_middle_of_a_rebalance_ends_every_wait_quietly(start):
     """The fixture fails on any error that is logged."""
     server, connect = start({"group.initial.rebalance.delay.ms": 0})
     join(connect(), member_id="")
-    assert server.coordinator.rebalance_purgatory.num_delayed
+    until_parked(server, "Rebalance", 1)  # the wait for its sync begins after the join's answer
     server.close()
     assert [purgatory.num_delayed for purgatory in server.purgatories.values()] == [0] * 5
