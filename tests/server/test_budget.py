@@ -99,7 +99,7 @@ def test_a_thousand_stalled_turns_are_over_in_a_few_rounds():
 def test_replies_that_nobody_reads_stay_within_their_share(start):
     server, connect = start(PROMPT, max_bytes=BUDGET)
     client, protocols = connect(), [{"name": "range", "metadata": bytes(800_000)}]
-    joined = client.call("JoinGroup", **JOIN, protocols=protocols)
+    joined = client.call("JoinGroup", **JOIN | {"protocols": protocols})
     client.call("SyncGroup", group_id="g", generation_id=1, member_id=joined.member_id)
     for staller in admitted(server, connect, 20):
         staller.send(frame("DescribeGroups", groups=["g"] * 5) * 40)
@@ -166,7 +166,7 @@ def test_a_member_that_does_not_fit_is_refused_until_another_leaves(start):
 
     def join(group_id):
         protocols = [{"name": "range", "metadata": bytes(600_000)}]
-        return client.call("JoinGroup", **JOIN | {"group_id": group_id}, protocols=protocols)
+        return client.call("JoinGroup", **JOIN | {"group_id": group_id, "protocols": protocols})
 
     first = join("a")
     assert (first.error_code, join("b").error_code) == (0, 44)

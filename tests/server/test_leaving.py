@@ -9,11 +9,10 @@ from tests.server.waiting import until, until_parked
 from tools.raw_client import batch, fetch_frame, frame, produce_frame, values_in
 
 PROMPT = ALONE | {"group.initial.rebalance.delay.ms": 0}
-PROTOCOLS = [{"name": "range", "metadata": b""}]
 
 
 def join(client, **fields):
-    return client.call("JoinGroup", **JOIN | fields, protocols=PROTOCOLS)
+    return client.call("JoinGroup", **JOIN | fields)
 
 
 def test_a_producer_that_outlives_the_server_is_never_taken_for_another(start):
@@ -121,7 +120,7 @@ def test_followers_give_up_a_partition_that_has_lost_its_leader(start):
 def test_closing_in_the_middle_of_a_rebalance_ends_every_wait_quietly(start):
     """Ending the join begins a wait for syncs. The fixture fails on any error that is logged."""
     server, connect = start({"group.initial.rebalance.delay.ms": 10**6})
-    connect().send(frame("JoinGroup", **JOIN, protocols=PROTOCOLS))
+    connect().send(frame("JoinGroup", **JOIN))
     until_parked(server, "Rebalance", 1)
     server.close()
     assert [purgatory.num_delayed for purgatory in server.purgatories.values()] == [0] * 5

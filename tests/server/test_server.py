@@ -27,6 +27,7 @@ JOIN = {
     "session_timeout_ms": 10**6,
     "rebalance_timeout_ms": 10**6,
     "protocol_type": "consumer",
+    "protocols": [{"name": "range", "metadata": b""}],
 }
 
 
@@ -242,7 +243,7 @@ FRAMES = [
 ]
 MAY_WAIT = [
     fetch_frame(),
-    frame("JoinGroup", **JOIN, protocols=[{"name": "range", "metadata": b""}]),
+    frame("JoinGroup", **JOIN),
 ]
 
 
